@@ -1,1 +1,28 @@
-//! Part of cotask.
+//! The [`#[task]`](macro@task) attribute. Use it through `cotask` or `cotask-task`, which re-export it.
+
+mod arguments;
+mod attributes;
+mod awaits;
+mod bounds;
+mod function;
+mod lifetimes;
+mod options;
+mod outlives;
+mod receiver;
+mod syntax;
+mod thread_safety;
+
+use proc_macro::TokenStream;
+
+#[doc = include_str!("task.md")]
+#[proc_macro_attribute]
+pub fn task(options: TokenStream, item: TokenStream) -> TokenStream {
+    function::expand(options.into(), item.clone().into())
+        .unwrap_or_else(|error| {
+            // Keeping the item spares the user a second error wherever it is used.
+            let mut tokens = error.into_compile_error();
+            tokens.extend(proc_macro2::TokenStream::from(item));
+            tokens
+        })
+        .into()
+}
