@@ -1,1 +1,102 @@
-//! Part of cotask.
+//! [`blocking_wait`], the way from synchronous code into [cotask](https://docs.rs/cotask).
+//!
+//! With the `tokio` feature it is safe to call inside a tokio runtime.
+#![forbid(unsafe_code)]
+
+mod signal;
+mod thread_queue;
+#[cfg(feature = "tokio")]
+mod tokio_runtime;
+mod waiter;
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
+
+use cotask_task::__private::RootJob;
+use cotask_task::Try;
+
+use crate::thread_queue::Entry;
+use crate::waiter::{Turn, Waiter};
+
+/// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not be `Send`.
+///
+/// Meanwhile the thread is the [`current_executor`](cotask_task::current_executor), and the call
+/// returns only when the tasks started there have ended too. Nested calls share that queue, and the
+/// outermost waits for it. On a pool's worker, a spare thread takes over the worker's duties.
+///
+/// ```
+/// use cotask::{CpuThreadPool, Task, blocking_wait};
+///
+/// let here = std::thread::current().id();
+/// let which_thread = || Task::new(async { std::thread::current().id() });
+/// assert_eq!(blocking_wait(which_thread()), here);
+///
+/// let pool = CpuThreadPool::new(1);
+/// assert_ne!(blocking_wait(which_thread().schedule_on(&pool)), here);
+/// ```
+///
+/// # Panics
+///
+/// It rethrows the future's panic, after cancelling the tasks started on this thread. It also panics,
+/// with the reason, instead of starting a wait that can never end:
+///
+/// - nothing holds the future's waker;
+/// - the future waits for a serial executor, and the caller is one of that executor's jobs;
+/// - with the `tokio` feature, the caller is a task of a current-thread runtime.
+#[inline]
+#[track_caller]
+pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
+    #[cfg(feature = "tokio")]
+    tokio_runtime::check_can_block();
+    let entry = Entry::new();
+    let mut job = pin!(RootJob::new(future.into_future()));
+    let mut waiter = Waiter::take();
+    let result = match poll(job.as_mut(), &mut waiter, false) {
+        Poll::Ready(result) if !entry.owns_queue() => Some(result),
+        polled => finish(job, polled, &mut waiter, &entry),
+    };
+    waiter.put_back();
+    match result {
+        Some(Ok(value)) => value,
+        Some(Err(panic)) => panic.rethrow(),
+        None => {
+            panic!("this wait can never end: the future is suspended, and nothing holds its waker")
+        }
+    }
+}
+
+#[inline]
+fn poll<F: Future>(
+    job: Pin<&mut RootJob<F>>,
+    waiter: &mut Waiter,
+    stop: bool,
+) -> Poll<Try<F::Output>> {
+    job.poll(&mut Context::from_waker(waiter.waker()), thread_queue::executor, stop)
+}
+
+/// Waits for the job, and then for the thread's queue. Gives `None` if nothing could wake the job.
+#[inline(never)]
+fn finish<F: Future>(
+    mut job: Pin<&mut RootJob<F>>,
+    mut polled: Poll<Try<F::Output>>,
+    waiter: &mut Waiter,
+    entry: &Entry,
+) -> Option<Try<F::Output>> {
+    let wait = |waiter: &mut Waiter| {
+        let mut is_stranded = false;
+        let result = loop {
+            if let Poll::Ready(result) = polled {
+                break result;
+            }
+            is_stranded |= waiter.next_turn() == Turn::Stranded;
+            polled = poll(job.as_mut(), waiter, is_stranded);
+        };
+        if entry.owns_queue() {
+            waiter.drain_queue(result.is_err());
+        }
+        (!is_stranded).then_some(result)
+    };
+    #[cfg(feature = "tokio")]
+    let wait = |waiter: &mut Waiter| tokio_runtime::block(waiter, wait);
+    wait(waiter)
+}

@@ -1,1 +1,93 @@
-//! Part of cotask.
+//! The task type of [cotask](https://docs.rs/cotask), with its jobs, scopes, contexts and timers.
+//!
+//! A library can depend on this crate alone. It has no executor, and starts no thread until a timer
+//! or abandoned clean-up needs one. Programs use `cotask`, which adds a pool and `blocking_wait`.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `macros` (default) | the `#[task]` attribute |
+//! | `tokio` | abandoned clean-up ends on the current tokio runtime |
+//! | `tracing` | the current span follows a task across hops, launches and any depth |
+
+/// Implements `Debug` as the bare name, for types that hold futures and closures.
+macro_rules! opaque_debug {
+    ($($name:ident $([$($parameter:tt),+])? $(where ($($bound:tt)+))?;)+) => {$(
+        impl $(<$($parameter),+>)? ::std::fmt::Debug for $name $(<$($parameter),+>)? $(where $($bound)+)? {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+
+// From the bottom up: each of these groups uses only those before it.
+mod sync;
+
+mod failure;
+mod memory;
+mod stack;
+
+mod context;
+mod event;
+mod trail;
+
+mod runtime;
+
+mod ambient;
+mod frame;
+mod handles;
+mod root;
+
+mod task;
+
+mod cancel;
+mod collect;
+mod scope;
+
+mod ext;
+mod time;
+
+pub use ambient::{
+    YieldNow, async_backtrace, check_cancelled, current_executor, is_cancelled, yield_now,
+};
+pub use cancel::{
+    CancelCallback, CancelOn, Cancellation, CancellationToken, DetachOnCancel, Exit, Guarded,
+    WithCancellation, bracket,
+};
+pub use collect::{
+    CollectAll, CollectAny, CollectTuple, FutureTuple, TryCollectAll, TryCollectTuple, collect_all,
+    collect_all_windowed, collect_any, collect_tuple, try_collect_all, try_collect_all_windowed,
+    try_collect_tuple,
+};
+pub use context::{Interceptor, TaskContext, WithContext};
+pub use ext::TaskExt;
+pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
+pub use handles::{
+    AwaitTry, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend, TryHandle, promise,
+    suspend,
+};
+pub use runtime::job::JobState;
+pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId};
+pub use scope::{
+    AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
+};
+pub use task::{ScopedTask, Task};
+pub use time::{
+    Backoff, Retry, Sleep, Timeout, now, retry, sleep, sleep_until, timeout, timeout_at,
+};
+pub use trail::AsyncBacktrace;
+
+/// For the code that `#[task]` writes, and for the sibling crates. Not part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::failure::{contain, report};
+    pub use crate::frame::{AnyOperand, DirectAwait, Operand};
+    pub use crate::handles::spawn;
+    pub use crate::root::RootJob;
+    pub use crate::runtime::LocalQueue;
+    pub use crate::runtime::site::block_in_place;
+
+    pub mod sync {
+        pub use crate::sync::*;
+    }
+}

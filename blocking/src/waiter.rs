@@ -1,0 +1,156 @@
+//! The wakers of one blocking wait, and what the thread does between polls.
+
+use std::cell::Cell;
+use std::sync::{Arc, Weak};
+use std::task::{Wake, Waker};
+
+use cotask_task::__private::sync::atomic::{Ordering, fence};
+use cotask_task::__private::sync::{Spinner, per_thread};
+
+use crate::signal::{NUDGED, Signal, WOKEN};
+use crate::thread_queue;
+
+per_thread! {
+    static SPARE: Cell<Option<Box<Waiter>>> = Cell::new(None);
+}
+
+pub(crate) struct Waiter {
+    signal: Arc<Signal>,
+    /// Let go of during a sleep, so that the thread learns when nobody else holds it.
+    waker: Option<Waker>,
+    shared_waker: Weak<WakeFuture>,
+    nudger: Waker,
+    spinner: Spinner,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Turn {
+    Woken,
+    /// Nothing can wake the future any more.
+    Stranded,
+}
+
+struct WakeFuture(Arc<Signal>);
+
+struct Nudge(Arc<Signal>);
+
+impl Waiter {
+    #[inline]
+    pub(crate) fn take() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::new)
+    }
+
+    #[inline]
+    pub(crate) fn put_back(mut self: Box<Self>) {
+        if self.shared_waker.strong_count() > 1 {
+            self.disown_waker();
+        }
+        // A thread that is exiting keeps no spare.
+        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
+    }
+
+    #[cold]
+    fn new() -> Box<Self> {
+        let signal = Arc::<Signal>::default();
+        let nudger = Arc::new(Nudge(signal.clone())).into();
+        Box::new(Self {
+            signal,
+            waker: None,
+            shared_waker: Weak::new(),
+            nudger,
+            spinner: Spinner::new(),
+        })
+    }
+
+    /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is stranded.
+    #[cold]
+    fn disown_waker(&mut self) {
+        (self.waker, self.shared_waker) = (None, Weak::new());
+    }
+
+    #[inline]
+    pub(crate) fn waker(&mut self) -> &Waker {
+        self.waker.get_or_insert_with(|| {
+            let waker = self
+                .shared_waker
+                .upgrade()
+                .unwrap_or_else(|| Arc::new(WakeFuture(self.signal.clone())));
+            self.shared_waker = Arc::downgrade(&waker);
+            waker.into()
+        })
+    }
+
+    /// Runs the thread's queue until the future needs a poll.
+    pub(crate) fn next_turn(&mut self) -> Turn {
+        loop {
+            // The queue goes first, so that a future that yields lets the queued tasks run.
+            let has_run = thread_queue::run(&self.nudger);
+            let is_unreachable = self.shared_waker.strong_count() == 0;
+            // The last holder's wake, if there was one, came before its drop.
+            fence(Ordering::Acquire);
+            let raised = self.signal.take();
+            if raised & WOKEN != 0 {
+                return Turn::Woken;
+            } else if is_unreachable {
+                return Turn::Stranded;
+            } else if !has_run && raised == 0 {
+                self.idle();
+            }
+        }
+    }
+
+    /// Runs the thread's queue until its tasks have ended.
+    pub(crate) fn drain_queue(&mut self, cancel: bool) {
+        let roster = thread_queue::roster();
+        roster.drain(self.nudger.clone());
+        if cancel {
+            roster.cancel_all();
+        }
+        loop {
+            self.signal.take();
+            if !thread_queue::run(&self.nudger) {
+                if roster.is_empty() {
+                    return;
+                }
+                self.idle();
+            }
+        }
+    }
+
+    fn idle(&mut self) {
+        let signal = &self.signal;
+        if self.spinner.spin(|| signal.is_raised().then_some(())).is_none() {
+            self.waker = None;
+            if !signal.is_raised() {
+                signal.sleep();
+            }
+            self.spinner.woke();
+        }
+    }
+}
+
+impl Wake for WakeFuture {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.raise(WOKEN);
+    }
+}
+
+impl Drop for WakeFuture {
+    fn drop(&mut self) {
+        self.0.raise(NUDGED);
+    }
+}
+
+impl Wake for Nudge {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.raise(NUDGED);
+    }
+}

@@ -1,0 +1,94 @@
+//! How a pool stops.
+//!
+//! A stopping pool works as usual. It closes when its last worker goes to sleep with every queue and
+//! the roster empty. Whatever else could make that true wakes a sleeper, to look again.
+
+use std::fmt::Write;
+use std::sync::{Arc, Weak};
+use std::task::Wake;
+use std::time::Duration;
+
+use cotask_task::__private::sync::atomic::Ordering::{Relaxed, SeqCst};
+use cotask_task::__private::sync::atomic::fence;
+use cotask_task::__private::sync::global;
+use cotask_task::__private::{block_in_place, report};
+use cotask_task::Failure;
+
+use super::seat::Seat;
+use super::shared::Shared;
+use super::sleep::LastLook;
+
+/// How long a join waits before it tells the failure hook why.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// How long suspended tasks are given to say where they are, and how many of them are shown.
+const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
+const TASKS_SHOWN: usize = 8;
+
+struct LookAgain(Weak<Shared>);
+
+impl Wake for LookAgain {
+    fn wake(self: Arc<Self>) {
+        // A worker looks again anyway, before it sleeps.
+        self.0.upgrade().filter(|pool| !pool.is_own_thread()).inspect(|pool| pool.sleep.wake(1));
+    }
+}
+
+impl Shared {
+    /// Has the pool close as soon as its tasks have ended.
+    pub(super) fn stop(self: &Arc<Self>) {
+        self.roster.drain(Arc::new(LookAgain(Arc::downgrade(self))).into());
+        self.is_stopping.store(true, Relaxed);
+        self.sleep.wake(1);
+    }
+
+    /// What a worker sees, under the lock that every sleeper needs to get up.
+    pub(super) fn last_look(&self, own: &Seat, is_watched: bool) -> LastLook {
+        let longest = self.crew.seats().iter().map(|seat| seat.exact_len()).max().unwrap_or(0);
+        if own.is_retired() || !self.inbox.is_empty() || longest > usize::from(is_watched) {
+            return LastLook::Work;
+        }
+        let is_finished = self.is_stopping.load(Relaxed)
+            && longest == 0
+            && self.sleep.sleepers() == self.crew.working()
+            && self.roster.is_empty();
+        if is_finished { LastLook::Finished } else { LastLook::Nothing }
+    }
+
+    /// Keeps a thread that has no seat until one is vacant. Gives `None` if it should exit.
+    pub(super) fn stand_by(&self) -> Option<Arc<Seat>> {
+        self.crew.stand_down();
+        self.sleep.wake(1);
+        if self.sleep.is_closed() {
+            self.crew.close();
+            // Pairs with the fence in `post`.
+            fence(SeqCst);
+            self.inbox.cancel_all();
+        }
+        self.crew.wait_for_seat()
+    }
+
+    /// Blocks until a stopping pool's threads have exited.
+    pub(super) fn wait_until_closed(&self) {
+        block_in_place(|| {
+            if !self.crew.wait_until_empty(PATIENCE) {
+                report(Failure::Stalled(self.describe_stall()));
+                while !self.crew.wait_until_empty(PATIENCE) {}
+            }
+            self.crew.join_threads();
+        });
+    }
+
+    fn describe_stall(&self) -> String {
+        let stats = self.stats();
+        let mut text = format!(
+            "the pool `{}` has been stopping for over {PATIENCE:?}. It waits for {} running jobs, \
+             {} queued jobs and {} unfinished tasks that have suspended",
+            self.config.name, stats.running, stats.queued, stats.suspended,
+        );
+        let traces = self.roster.backtraces(|| global::thread::sleep(TIME_TO_ANSWER));
+        for trace in traces.iter().take(TASKS_SHOWN) {
+            write!(text, "\none is suspended in:\n{trace}").expect("a string takes any text");
+        }
+        text
+    }
+}

@@ -1,0 +1,166 @@
+//! Putting idle workers to sleep, and waking them.
+//!
+//! A worker is *running* a job, *searching* for one, or *asleep*. New work wakes a sleeper only if
+//! nobody is searching, and a worker that is woken counts as searching from that moment.
+//!
+//! # Why no job is left behind
+//!
+//! The submitter (1) pushes, (2) fences, and (3) reads the counts. A worker that stops searching, to
+//! sleep or to run a job, (a) updates the counts, (b) fences, and (c) looks at the queues. A job would
+//! be missed if (3) saw the old counts and (c) the old queues. But one fence comes first: if it is
+//! (2), then (c) sees the job, and the worker stays up or wakes another; if it is (b), then (3) sees
+//! that the worker has stopped searching, and wakes a sleeper.
+//!
+//! A push to a seat skips the fence when it sees no sleepers. There the seat's lock does the same
+//! job, since a worker takes that lock to look at the seat before it sleeps.
+//!
+//! # Watching
+//!
+//! Two tasks that wake each other keep one job in their worker's queue, and that worker is about to run
+//! it. Waking a sleeper each time would cost far more than the job. So a worker that has seen this
+//! *watches*: it sleeps for a moment only, and meanwhile a lone job wakes nobody.
+
+use std::time::Duration;
+
+use cotask_task::__private::sync::atomic::Ordering::{Relaxed, SeqCst};
+use cotask_task::__private::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use cotask_task::__private::sync::{Condvar, Mutex, MutexGuard};
+use crossbeam_utils::CachePadded;
+
+/// The longest that a lone job waits for a watcher, if its own worker stays busy.
+const WATCH: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+pub(super) struct Sleep {
+    searchers: CachePadded<AtomicUsize>,
+    /// These three are written under the lock, and rarely, so reading them is cheap.
+    sleepers: AtomicUsize,
+    is_watched: AtomicBool,
+    is_closed: AtomicBool,
+    /// Wake-ups that no sleeper has taken yet. They count as searchers, not as sleepers.
+    wakeups: Mutex<usize>,
+    alarm: Condvar,
+}
+
+/// What a worker finds in its last look before sleeping.
+pub(super) enum LastLook {
+    Work,
+    Nothing,
+    /// The pool is stopping, and has finished.
+    Finished,
+}
+
+impl Sleep {
+    /// Follows a push to a seat that now holds `length` jobs.
+    #[inline]
+    pub(super) fn announce_local(&self, length: usize) {
+        if self.sleepers() > 0 {
+            fence(SeqCst);
+            if length > 1 || !self.is_watched.load(Relaxed) {
+                self.wake_unless_searching();
+            }
+        }
+    }
+
+    /// Follows any push.
+    #[inline]
+    pub(super) fn announce(&self) {
+        fence(SeqCst);
+        self.wake_unless_searching();
+    }
+
+    #[inline]
+    fn wake_unless_searching(&self) {
+        if self.sleepers() > 0 && self.searchers() == 0 {
+            self.wake(1);
+        }
+    }
+
+    /// Wakes up to `count` sleepers.
+    #[cold]
+    pub(super) fn wake(&self, count: usize) {
+        let mut wakeups = self.wakeups.lock();
+        let count = count.min(self.sleepers());
+        self.rouse(count);
+        *wakeups += count;
+        drop(wakeups);
+        (0..count).for_each(|_| self.alarm.notify_one());
+    }
+
+    pub(super) fn begin_search(&self) {
+        self.searchers.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn searchers(&self) -> usize {
+        self.searchers.load(Relaxed)
+    }
+
+    /// Ends a search other than by sleeping. Work that this searcher kept others from being woken for
+    /// is passed on.
+    pub(super) fn end_search(&self, has_work: impl FnOnce() -> bool) {
+        if self.searchers.fetch_sub(1, Relaxed) == 1 {
+            fence(SeqCst);
+            if self.sleepers() > 0 && has_work() {
+                self.wake(1);
+            }
+        }
+    }
+
+    /// Sleeps, unless `look` finds a reason not to. The caller is a searcher before and after.
+    ///
+    /// `look` is told whether the worker will watch, in which case it may pass over lone jobs. It runs
+    /// under the lock, so no sleeper can get up meanwhile.
+    pub(super) fn sleep(&self, wants_to_watch: bool, look: impl FnOnce(bool) -> LastLook) {
+        let mut wakeups = self.wakeups.lock();
+        if self.is_closed() {
+            return;
+        }
+        let is_covered = self.is_watched.load(Relaxed);
+        self.sleepers.store(self.sleepers() + 1, Relaxed);
+        self.searchers.fetch_sub(1, Relaxed);
+        fence(SeqCst);
+        match look(wants_to_watch || is_covered) {
+            LastLook::Work => self.rouse(1),
+            LastLook::Finished => {
+                self.is_closed.store(true, Relaxed);
+                let others = self.sleepers() - 1;
+                self.rouse(others + 1);
+                *wakeups += others;
+                self.alarm.notify_all();
+            }
+            LastLook::Nothing if wants_to_watch && !is_covered => self.watch(wakeups),
+            LastLook::Nothing => {
+                while *wakeups == 0 {
+                    wakeups = self.alarm.wait(wakeups);
+                }
+                *wakeups -= 1;
+            }
+        }
+    }
+
+    fn watch(&self, wakeups: MutexGuard<'_, usize>) {
+        self.is_watched.store(true, Relaxed);
+        let (mut wakeups, _) = self.alarm.wait_for(wakeups, WATCH);
+        self.is_watched.store(false, Relaxed);
+        match wakeups.checked_sub(1) {
+            Some(left) => *wakeups = left,
+            None => self.rouse(1),
+        }
+    }
+
+    /// Turns sleepers into searchers. The caller holds the lock.
+    fn rouse(&self, count: usize) {
+        self.sleepers.store(self.sleepers() - count, Relaxed);
+        self.searchers.fetch_add(count, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn sleepers(&self) -> usize {
+        self.sleepers.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
+}

@@ -1,0 +1,89 @@
+//! What a running task can ask about itself.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::failure::Cancelled;
+use crate::runtime::{ExecutorRef, site};
+use crate::trail::AsyncBacktrace;
+
+/// The executor that the calling task runs on, or `None` under a foreign runtime or in plain code.
+pub fn current_executor() -> Option<ExecutorRef> {
+    site::executor()
+}
+
+/// Whether the calling task has been cancelled. It is false in a shield, and outside any job.
+///
+/// A suspended task is cancelled without asking. This is for long computations that never suspend.
+///
+/// ```
+/// use std::time::Duration;
+/// use cotask::{blocking_wait, is_cancelled, timeout};
+///
+/// let search = async {
+///     let mut best = 0_u64;
+///     while !is_cancelled() {
+///         best += 1;
+///     }
+///     best
+/// };
+/// // The task did produce a value, and that beats the timeout.
+/// assert!(blocking_wait(timeout(Duration::from_millis(5), search)).is_ok());
+/// ```
+pub fn is_cancelled() -> bool {
+    site::is_cancelled()
+}
+
+/// [`is_cancelled`] as a `Result`, for use with `?`.
+pub fn check_cancelled() -> Result<(), Cancelled> {
+    if is_cancelled() { Err(Cancelled) } else { Ok(()) }
+}
+
+/// The chain of tasks that await the caller, innermost first, across hops between executors.
+///
+/// It takes time in proportion to the depth. Plain `async fn`s between tasks are not listed, and the
+/// chain ends at a task that was started or launched.
+///
+/// ```
+/// use cotask::{Task, async_backtrace, blocking_wait};
+///
+/// fn descend(n: u32) -> Task<String> {
+///     Task::new(async move {
+///         if n == 0 { async_backtrace().to_string() } else { descend(n - 1).await }
+///     })
+/// }
+///
+/// assert!(blocking_wait(descend(999)).ends_with("descend\n  (the line above, 1000 times)\n"));
+/// ```
+pub fn async_backtrace() -> AsyncBacktrace {
+    let mut trace = AsyncBacktrace::here();
+    site::complete_trace(&mut trace);
+    trace
+}
+
+/// Sends the calling task to the back of its executor's queue. A cancelled task ends here.
+#[inline]
+pub fn yield_now() -> YieldNow {
+    YieldNow { has_yielded: false }
+}
+
+/// The future of [`yield_now`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct YieldNow {
+    has_yielded: bool,
+}
+
+impl Future for YieldNow {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if self.has_yielded {
+            return Poll::Ready(());
+        }
+        self.has_yielded = true;
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}

@@ -1,0 +1,85 @@
+//! Futures that are cancelled by a token or by another future.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use super::{Cancellation, CancellationToken};
+use crate::failure::{Cancelled, Try};
+use crate::runtime::job::{Boundary, Lineage};
+
+/// A boundary's value, or `stopped` if it was stopped. Its panic is rethrown.
+#[inline]
+pub(crate) fn value_or<T, E>(result: Try<T>, stopped: E) -> Result<T, E> {
+    result.map_err(
+        |exception| if exception.is_plain_cancellation() { stopped } else { exception.rethrow() },
+    )
+}
+
+pin_project! {
+    /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct WithCancellation<F: Future> {
+        #[pin]
+        boundary: Boundary<F>,
+        signal: Cancellation,
+    }
+}
+
+impl<F: Future> WithCancellation<F> {
+    #[inline]
+    pub(crate) fn new(future: F, token: CancellationToken) -> Self {
+        Self { boundary: Boundary::new(future), signal: token.into() }
+    }
+}
+
+impl<F: Future> Future for WithCancellation<F> {
+    type Output = Result<F::Output, Cancelled>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let signal = this.signal;
+        let polled = this
+            .boundary
+            .poll(cx, Lineage::Ambient, |watch| signal.has_come() || watch.poll_signal(signal));
+        polled.map(|result| value_or(result, Cancelled))
+    }
+}
+
+pin_project! {
+    /// The future of [`cancel_on`](crate::TaskExt::cancel_on).
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct CancelOn<F: Future, S> {
+        #[pin]
+        boundary: Boundary<F>,
+        // `None` once it has ended.
+        #[pin]
+        signal: Option<S>,
+    }
+}
+
+impl<F: Future, S> CancelOn<F, S> {
+    pub(crate) fn new(future: F, signal: S) -> Self {
+        Self { boundary: Boundary::new(future), signal: Some(signal) }
+    }
+}
+
+impl<F: Future, S: Future> Future for CancelOn<F, S> {
+    type Output = Result<F::Output, Cancelled>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        if this.signal.as_mut().as_pin_mut().is_some_and(|signal| signal.poll(cx).is_ready()) {
+            this.signal.set(None);
+        }
+        let polled = this.boundary.poll(cx, Lineage::Ambient, |_| this.signal.is_none());
+        polled.map(|result| value_or(result, Cancelled))
+    }
+}
+
+opaque_debug! {
+    WithCancellation[F] where (F: Future);
+    CancelOn[F, S] where (F: Future);
+}

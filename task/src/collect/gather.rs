@@ -1,0 +1,166 @@
+//! The one loop behind every collect: each child is a boundary in a lane of its own.
+
+use std::mem;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use super::lanes::Lanes;
+use crate::failure::{Try, catch, contain};
+use crate::runtime::job::{Boundary, Lineage};
+use crate::runtime::site;
+use crate::trail;
+
+/// Given a child's position and output, keeps a `T` for it or ends the collect with a `B`.
+pub(super) type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
+
+type Child<I> = <<I as Iterator>::Item as IntoFuture>::IntoFuture;
+type Output<I> = <<I as Iterator>::Item as IntoFuture>::Output;
+
+pub(super) struct Gather<I: Iterator<Item: IntoFuture>, T, B> {
+    window: usize,
+    /// Absent until the first poll.
+    lanes: Option<Lanes<Lane<Child<I>>>>,
+    due: Vec<usize>,
+    tally: Tally<I, T, B>,
+}
+
+struct Tally<I: Iterator<Item: IntoFuture>, T, B> {
+    /// Absent once it is exhausted.
+    input: Option<I>,
+    judge: Judge<Output<I>, T, B>,
+    kept: Vec<Option<T>>,
+    running: usize,
+    /// The first reason to stop.
+    verdict: Option<Try<B>>,
+}
+
+pin_project! {
+    struct Lane<F: Future> {
+        #[pin]
+        child: Option<Boundary<F>>,
+        position: usize,
+    }
+}
+
+/// The children are pinned on the heap, and nothing else is pinned.
+impl<I: Iterator<Item: IntoFuture>, T, B> Unpin for Gather<I, T, B> {}
+
+impl<I: Iterator<Item: IntoFuture>, T, B> Gather<I, T, B> {
+    pub(super) fn new(input: I, window: usize, judge: Judge<Output<I>, T, B>) -> Self {
+        let tally =
+            Tally { input: Some(input), judge, kept: Vec::new(), running: 0, verdict: None };
+        Self { window, lanes: None, due: Vec::new(), tally }
+    }
+
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ControlFlow<B, Vec<T>>> {
+        let tally = &mut self.tally;
+        let was_stopping = tally.verdict.is_some();
+        let lanes = if let Some(lanes) = &mut self.lanes {
+            lanes.take_woken(&mut self.due);
+            add_unwoken(lanes, &mut self.due);
+            self.due.drain(..).for_each(|lane| tally.advance(lanes, lane));
+            lanes
+        } else {
+            let lanes = self.lanes.insert(Lanes::new(tally.first_children(self.window)));
+            (0..lanes.values().len()).for_each(|lane| tally.advance(lanes, lane));
+            lanes
+        };
+        if !was_stopping && tally.verdict.is_some() {
+            (0..lanes.values().len()).for_each(|lane| tally.advance(lanes, lane));
+        }
+        if tally.running > 0 {
+            lanes.suspend(cx.waker());
+            return Poll::Pending;
+        }
+
+        let kept = mem::take(&mut tally.kept);
+        Poll::Ready(match tally.verdict.take() {
+            None => Continue(
+                kept.into_iter().map(|value| value.expect("every child has ended")).collect(),
+            ),
+            Some(verdict) => {
+                contain(|| drop((kept, tally.input.take())));
+                Break(verdict.unwrap_or_else(|panic| panic.rethrow()))
+            }
+        })
+    }
+}
+
+/// Adds the lanes that need a poll although nothing woke them.
+fn add_unwoken<F: Future>(lanes: &Lanes<Lane<F>>, due: &mut Vec<usize>) {
+    let children = lanes
+        .values()
+        .iter()
+        .enumerate()
+        .filter_map(|(lane, Lane { child, .. })| Some((lane, child.as_ref()?)));
+    if site::is_delivering() {
+        due.extend(children.filter(|(_, child)| child.has_result_waiting()).map(|(lane, _)| lane));
+    } else if trail::is_recording() {
+        due.extend(children.map(|(lane, _)| lane).take(1));
+    }
+}
+
+impl<I: Iterator<Item: IntoFuture>, T, B> Tally<I, T, B> {
+    fn first_children(&mut self, window: usize) -> Vec<Lane<Child<I>>> {
+        let expected = self.input.as_ref().map_or(0, |input| input.size_hint().0.min(window));
+        self.kept.reserve(expected);
+        let mut lanes = Vec::with_capacity(expected);
+        lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
+        lanes
+    }
+
+    #[inline]
+    fn next_child(&mut self) -> Option<Lane<Child<I>>> {
+        let input = self.input.as_mut().filter(|_| self.verdict.is_none())?;
+        match catch(|| input.next().map(IntoFuture::into_future)) {
+            Ok(Some(child)) => {
+                self.running += 1;
+                self.kept.push(None);
+                return Some(Lane {
+                    child: Some(Boundary::new(child)),
+                    position: self.kept.len() - 1,
+                });
+            }
+            Ok(None) => self.input = None,
+            Err(panic) => self.stop(Err(panic)),
+        }
+        None
+    }
+
+    /// Polls a lane's child, and its successors for as long as they end at once.
+    #[inline]
+    fn advance(&mut self, lanes: &mut Lanes<Lane<Child<I>>>, lane: usize) {
+        lanes.with(lane, |mut lane, waker| {
+            let cx = &mut Context::from_waker(waker);
+            while let Some(child) = lane.as_mut().project().child.as_pin_mut() {
+                let is_stopping = self.verdict.is_some();
+                let Poll::Ready(result) = child.poll(cx, Lineage::Ambient, |_| is_stopping) else {
+                    return;
+                };
+                self.record(lane.position, result);
+                lane.set(self.next_child().unwrap_or(Lane { child: None, position: 0 }));
+            }
+        });
+    }
+
+    #[inline]
+    fn record(&mut self, position: usize, result: Try<Output<I>>) {
+        self.running -= 1;
+        match result.map(|output| (self.judge)(position, output)) {
+            Ok(Continue(value)) => self.kept[position] = Some(value),
+            Ok(Break(verdict)) => self.stop(Ok(verdict)),
+            Err(exception) if exception.is_plain_cancellation() => {}
+            Err(panic) => self.stop(Err(panic)),
+        }
+    }
+
+    /// A later reason is dropped, which sends a panic to the hook.
+    fn stop(&mut self, reason: Try<B>) {
+        match self.verdict {
+            None => self.verdict = Some(reason),
+            Some(_) => contain(|| drop(reason)),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Collects over iterators.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow::{Break, Continue};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::vec;
+
+use super::gather::Gather;
+
+const UNLIMITED: usize = usize::MAX;
+
+/// Runs all of `children` at once, and gives their values in order.
+///
+/// The iterator is read now. When the result is awaited the children start in order, in place, and
+/// only those that are woken are polled again. They may borrow. To run them in parallel, give each a
+/// [`schedule_on`](crate::Task::schedule_on).
+///
+/// ```
+/// use cotask::{CpuThreadPool, Task, blocking_wait, collect_all};
+///
+/// let pool = CpuThreadPool::new(2);
+/// let squares = (1..=3).map(|n| Task::new(async move { n * n }).schedule_on(&pool));
+/// assert_eq!(blocking_wait(collect_all(squares)), [1, 4, 9]);
+/// ```
+///
+/// # Panics
+///
+/// The first panic cancels the other children, and is rethrown when they have ended. Later ones go
+/// to the [failure hook](crate::set_failure_hook).
+pub fn collect_all<F: IntoFuture>(
+    children: impl IntoIterator<Item = F>,
+) -> CollectAll<vec::IntoIter<F>> {
+    collect_all_windowed(Vec::from_iter(children), UNLIMITED)
+}
+
+/// [`collect_all`] with at most `window` children under way. The iterator is read as they end, and
+/// no further after a panic.
+///
+/// # Panics
+///
+/// If `window` is 0.
+#[track_caller]
+pub fn collect_all_windowed<I>(children: I, window: usize) -> CollectAll<I::IntoIter>
+where
+    I: IntoIterator<Item: IntoFuture>,
+{
+    CollectAll(Gather::new(children.into_iter(), checked(window), |_, value| Continue(value)))
+}
+
+/// [`collect_all`] for children that give `Result`s. The first `Err` cancels the others, and is given
+/// when they have ended.
+///
+/// ```
+/// use cotask::{blocking_wait, try_collect_all};
+///
+/// let parse = |text: &'static str| async move { text.parse::<u8>() };
+/// assert_eq!(blocking_wait(try_collect_all(["1", "2"].map(parse))), Ok(vec![1, 2]));
+/// assert!(blocking_wait(try_collect_all(["1", "x"].map(parse))).is_err());
+/// ```
+pub fn try_collect_all<F, T, E>(
+    children: impl IntoIterator<Item = F>,
+) -> TryCollectAll<vec::IntoIter<F>, T, E>
+where
+    F: IntoFuture<Output = Result<T, E>>,
+{
+    try_collect_all_windowed(Vec::from_iter(children), UNLIMITED)
+}
+
+/// [`try_collect_all`] with at most `window` children under way. The iterator is read as they end,
+/// and no further after an `Err` or a panic.
+///
+/// # Panics
+///
+/// If `window` is 0.
+#[track_caller]
+pub fn try_collect_all_windowed<I, T, E>(
+    children: I,
+    window: usize,
+) -> TryCollectAll<I::IntoIter, T, E>
+where
+    I: IntoIterator<Item: IntoFuture<Output = Result<T, E>>>,
+{
+    TryCollectAll(Gather::new(children.into_iter(), checked(window), |_, result| {
+        result.map_or_else(Break, Continue)
+    }))
+}
+
+/// Runs `children` as [`collect_all`] does, and gives the position and value of the first to end. The
+/// others are cancelled, and have ended too by then.
+///
+/// ```
+/// use std::time::Duration;
+/// use cotask::{blocking_wait, collect_any, sleep};
+///
+/// let mirrors = [60_000, 1].map(|millis| sleep(Duration::from_millis(millis)));
+/// assert_eq!(blocking_wait(collect_any(mirrors)), (1, ()));
+/// ```
+///
+/// # Panics
+///
+/// If there are no children. When awaited, if the first to end does so with a panic.
+#[track_caller]
+pub fn collect_any<F: IntoFuture>(children: impl IntoIterator<Item = F>) -> CollectAny<F> {
+    let children = Vec::from_iter(children);
+    assert!(!children.is_empty(), "`collect_any` needs at least one child, or it could never end");
+    CollectAny(Gather::new(children.into_iter(), UNLIMITED, |position, value| {
+        Break((position, value))
+    }))
+}
+
+#[track_caller]
+fn checked(window: usize) -> usize {
+    assert!(window > 0, "a collect needs a window of at least 1, or it could never start a child");
+    window
+}
+
+/// The future of [`collect_all`] and [`collect_all_windowed`]. Dropping it drops the children.
+#[must_use = "futures do nothing unless awaited"]
+pub struct CollectAll<I: Iterator<Item: IntoFuture>>(
+    Gather<I, <I::Item as IntoFuture>::Output, Infallible>,
+);
+
+/// The future of [`try_collect_all`] and [`try_collect_all_windowed`]. Dropping it drops the children.
+#[must_use = "futures do nothing unless awaited"]
+pub struct TryCollectAll<I: Iterator<Item: IntoFuture>, T, E>(pub(super) Gather<I, T, E>);
+
+/// The future of [`collect_any`]. Dropping it drops the children.
+#[must_use = "futures do nothing unless awaited"]
+pub struct CollectAny<F: IntoFuture>(Gather<vec::IntoIter<F>, Infallible, (usize, F::Output)>);
+
+impl<I: Iterator<Item: IntoFuture>> Future for CollectAll<I> {
+    type Output = Vec<<I::Item as IntoFuture>::Output>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(cx).map(|Continue(values)| values)
+    }
+}
+
+impl<I: Iterator<Item: IntoFuture>, T, E> Future for TryCollectAll<I, T, E> {
+    type Output = Result<Vec<T>, E>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(cx).map(|ended| match ended {
+            Continue(values) => Ok(values),
+            Break(error) => Err(error),
+        })
+    }
+}
+
+impl<F: IntoFuture> Future for CollectAny<F> {
+    type Output = (usize, F::Output);
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(cx).map(|ended| ended.break_value().expect("the first child to end wins"))
+    }
+}
+
+opaque_debug! {
+    CollectAll[I] where (I: Iterator<Item: IntoFuture>);
+    TryCollectAll[I, T, E] where (I: Iterator<Item: IntoFuture>);
+    CollectAny[F] where (F: IntoFuture);
+}

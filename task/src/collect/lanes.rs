@@ -1,0 +1,152 @@
+//! A fixed row of pinned values, each with a waker that says which of them was woken.
+//!
+//! # Ownership
+//!
+//! 1. The values are in a box that is never reallocated, and are lent only behind `Pin`.
+//! 2. A lane's waker points at that lane's entry in `Wakes::entries`, and holds a strong count on the
+//!    `Wakes`. It never touches the values, so it may outlive them and whatever they borrow.
+#![allow(unsafe_code)]
+
+use std::mem::{self, ManuallyDrop};
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use crate::stack;
+use crate::sync::Mutex;
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
+
+pub(super) struct Lanes<T> {
+    values: Pin<Box<[T]>>,
+    wakes: Arc<Wakes>,
+}
+
+struct Wakes {
+    entries: Vec<Entry>,
+    state: Mutex<State>,
+}
+
+/// Points back at the `Wakes` that it is in.
+struct Entry(*const Wakes);
+
+// SAFETY: the pointer is never changed, and what it points at is `Sync`.
+unsafe impl Send for Entry {}
+// SAFETY: as above.
+unsafe impl Sync for Entry {}
+
+struct State {
+    woken: Vec<usize>,
+    is_woken: Vec<bool>,
+    /// Present only while the owner is suspended.
+    owner: Option<Waker>,
+}
+
+impl<T> Lanes<T> {
+    pub(super) fn new(values: Vec<T>) -> Self {
+        let count = values.len();
+        let wakes = Arc::new_cyclic(|wakes| Wakes {
+            entries: (0..count).map(|_| Entry(Weak::as_ptr(wakes))).collect(),
+            state: Mutex::new(State {
+                woken: Vec::new(),
+                is_woken: vec![false; count],
+                owner: None,
+            }),
+        });
+        Self { values: Box::into_pin(values.into_boxed_slice()), wakes }
+    }
+
+    pub(super) fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    /// Lends one value, and its waker.
+    #[inline]
+    pub(super) fn with<R>(
+        &mut self,
+        lane: usize,
+        borrower: impl FnOnce(Pin<&mut T>, &Waker) -> R,
+    ) -> R {
+        // SAFETY: rule 1: an element of a pinned slice is pinned.
+        let value = unsafe { self.values.as_mut().map_unchecked_mut(|values| &mut values[lane]) };
+        assert!(lane < self.wakes.entries.len());
+        let entry = self.wakes.entries.as_ptr().wrapping_add(lane);
+        // SAFETY: the vtable is thread-safe. This waker borrows our count, and is never dropped.
+        let waker = ManuallyDrop::new(unsafe { Waker::new(entry.cast(), &VTABLE) });
+        borrower(value, &waker)
+    }
+
+    /// Swaps the lanes that have been woken, in that order, into the empty `woken`.
+    pub(super) fn take_woken(&self, woken: &mut Vec<usize>) {
+        let mut state = self.wakes.state.lock();
+        mem::swap(&mut state.woken, woken);
+        woken.iter().for_each(|&lane| state.is_woken[lane] = false);
+        let stale = state.owner.take();
+        drop(state);
+        drop(stale);
+    }
+
+    /// Has `owner` woken when a lane is.
+    pub(super) fn suspend(&self, owner: &Waker) {
+        // If no lane's waker is held, keeping the owner's would only hide that nothing can wake it.
+        let mut kept = (Arc::strong_count(&self.wakes) > 1).then(|| owner.clone());
+        let mut state = self.wakes.state.lock();
+        if state.woken.is_empty() {
+            mem::swap(&mut state.owner, &mut kept);
+        } else {
+            drop(state);
+            owner.wake_by_ref();
+        }
+    }
+}
+
+impl<T> Drop for Lanes<T> {
+    fn drop(&mut self) {
+        // Stale wakers must not keep the owner alive.
+        self.take_woken(&mut Vec::new());
+    }
+}
+
+/// # Safety
+///
+/// For this and the functions below, `entry` is the data of a live waker with our vtable.
+unsafe fn wakes_of(entry: *const ()) -> *const Wakes {
+    // SAFETY: rule 2.
+    unsafe { (*entry.cast::<Entry>()).0 }
+}
+
+unsafe fn clone(entry: *const ()) -> RawWaker {
+    // SAFETY: rule 2: the pointer is that of a live `Arc`.
+    unsafe { Arc::increment_strong_count(wakes_of(entry)) };
+    RawWaker::new(entry, &VTABLE)
+}
+
+unsafe fn wake(entry: *const ()) {
+    // SAFETY: rule 2. The waker gives up its count.
+    unsafe {
+        let _count = Arc::from_raw(wakes_of(entry));
+        wake_by_ref(entry);
+    }
+}
+
+unsafe fn wake_by_ref(entry: *const ()) {
+    // SAFETY: rule 2.
+    let wakes = unsafe { &*wakes_of(entry) };
+    let lane = (entry.addr() - wakes.entries.as_ptr().addr()) / size_of::<Entry>();
+    let mut state = wakes.state.lock();
+    if mem::replace(&mut state.is_woken[lane], true) {
+        return;
+    }
+    state.woken.push(lane);
+    let owner = state.owner.take();
+    drop(state);
+    if let Some(owner) = owner {
+        // The owner may be a lane of another collect, and so on without limit.
+        stack::ensure(|| owner.wake());
+    }
+}
+
+unsafe fn release(entry: *const ()) {
+    // SAFETY: rule 2. The waker gives up its count.
+    unsafe { Arc::decrement_strong_count(wakes_of(entry)) };
+}

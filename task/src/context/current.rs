@@ -1,0 +1,118 @@
+//! The context in force on this thread.
+//!
+//! # Ownership
+//!
+//! `CURRENT` points at the context lent to the innermost [`enter`] on this stack, which puts the
+//! previous pointer back before its borrow ends. So it is valid for any call made from there.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+#[cfg(feature = "tracing")]
+use super::span::with_current_span;
+use super::values::{Element, TaskContext};
+use crate::failure::contain;
+use crate::sync::per_thread;
+
+static EMPTY: TaskContext = TaskContext::new();
+
+per_thread! {
+    static CURRENT: Cell<*const TaskContext> = Cell::new(&raw const EMPTY);
+}
+
+/// Tells live contexts apart. Clones share theirs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ContextId(usize);
+
+impl TaskContext {
+    /// The context of the running task. Outside any task it is empty.
+    pub fn current() -> Self {
+        with_current(Self::clone)
+    }
+
+    /// Lends the running task's value of type `V` to `read`, with no reference counting.
+    ///
+    /// ```
+    /// use cotask::{TaskContext, TaskExt, blocking_wait};
+    ///
+    /// let read = async { TaskContext::read(|limit: &u32| *limit) };
+    /// assert_eq!(blocking_wait(read.with_value(5_u32)), Some(5));
+    /// ```
+    #[inline]
+    pub fn read<V: 'static, R>(read: impl FnOnce(&V) -> R) -> Option<R> {
+        with_current(|context| context.value().map(read))
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> ContextId {
+        ContextId(self.0.as_ref().map_or(0, |elements| Arc::as_ptr(elements).addr()))
+    }
+}
+
+#[inline]
+fn with_current<R>(read: impl FnOnce(&TaskContext) -> R) -> R {
+    // SAFETY: see the module's rule; the reference does not outlive this call.
+    read(unsafe { &*CURRENT.with(Cell::get) })
+}
+
+#[inline]
+pub(crate) fn current_id() -> ContextId {
+    with_current(TaskContext::id)
+}
+
+/// What work must carry if it is to run outside the present call.
+#[inline]
+pub(crate) fn capture() -> TaskContext {
+    with_current(|context| with_current_span(context).unwrap_or_else(|| context.clone()))
+}
+
+/// [`capture`], unless that would give the context `known`.
+#[inline]
+pub(crate) fn capture_if_changed(known: ContextId) -> Option<TaskContext> {
+    with_current(|context| {
+        with_current_span(context).or_else(|| (context.id() != known).then(|| context.clone()))
+    })
+}
+
+#[cfg(not(feature = "tracing"))]
+#[inline]
+fn with_current_span(_: &TaskContext) -> Option<TaskContext> {
+    None
+}
+
+/// Runs `work` with `context` in force.
+#[inline]
+pub(crate) fn enter<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
+    with_current(|outer| {
+        let _entered = (outer.id() != context.id()).then(|| Entered::new(context, outer));
+        work()
+    })
+}
+
+struct Entered<'a> {
+    inner: &'a TaskContext,
+    outer: &'a TaskContext,
+}
+
+impl<'a> Entered<'a> {
+    fn new(inner: &'a TaskContext, outer: &'a TaskContext) -> Self {
+        CURRENT.with(|current| current.set(inner));
+        let entered = Self { inner, outer };
+        entered.interceptors().for_each(|interceptor| contain(|| interceptor.enter()));
+        entered
+    }
+
+    fn interceptors(&self) -> impl DoubleEndedIterator<Item = &Arc<dyn super::Interceptor>> {
+        self.inner.elements().iter().filter_map(|element: &Element| {
+            element.interceptor.as_ref().filter(|_| !self.outer.contains(element))
+        })
+    }
+}
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        self.interceptors().rev().for_each(|interceptor| contain(|| interceptor.exit()));
+        CURRENT.with(|current| current.set(self.outer));
+    }
+}

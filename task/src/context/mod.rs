@@ -1,0 +1,11 @@
+//! Typed values that follow a task wherever it runs.
+
+mod current;
+#[cfg(feature = "tracing")]
+mod span;
+mod values;
+mod with_context;
+
+pub(crate) use current::{ContextId, capture, capture_if_changed, current_id, enter};
+pub use values::{Interceptor, TaskContext};
+pub use with_context::WithContext;

@@ -1,0 +1,29 @@
+//! Carries the current `tracing` span as an element of the context.
+
+use tracing::level_filters::LevelFilter;
+use tracing::{Span, dispatcher};
+
+use super::{Interceptor, TaskContext};
+
+struct CarriedSpan(Span);
+
+impl Interceptor for CarriedSpan {
+    fn enter(&self) {
+        self.0.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+    }
+
+    fn exit(&self) {
+        self.0.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+    }
+}
+
+/// `context` with the current span in it, unless it has that span already or there is none.
+#[inline]
+pub(super) fn with_current_span(context: &TaskContext) -> Option<TaskContext> {
+    if LevelFilter::current() == LevelFilter::OFF {
+        return None;
+    }
+    let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;
+    let carried = context.value::<CarriedSpan>().and_then(|span| span.0.id());
+    (carried != Some(current)).then(|| context.with_interceptor(CarriedSpan(Span::current())))
+}

@@ -1,0 +1,134 @@
+//! A one-way flag that wakes and calls its listeners.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use crate::failure::contain;
+use crate::stack;
+use crate::sync::Mutex;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire};
+
+#[derive(Default)]
+pub(crate) struct Event {
+    is_set: AtomicBool,
+    listeners: Mutex<Listeners>,
+}
+
+#[derive(Default)]
+struct Listeners {
+    by_age: BTreeMap<ListenerKey, Listener>,
+    next_key: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ListenerKey(u64);
+
+pub(crate) enum Listener {
+    Wake(Waker),
+    Call(Box<dyn FnOnce() + Send>),
+}
+
+impl Listener {
+    pub(crate) fn notify(self) {
+        // A callback may set another event, and so on without limit.
+        stack::ensure(|| {
+            contain(|| match self {
+                Self::Wake(waker) => waker.wake(),
+                Self::Call(callback) => callback(),
+            });
+        });
+    }
+}
+
+impl Event {
+    #[inline]
+    pub(crate) fn is_set(&self) -> bool {
+        self.is_set.load(Acquire)
+    }
+
+    /// Sets the flag, and returns whether the caller is the first. If so it must notify the listeners.
+    pub(crate) fn set(&self) -> bool {
+        !self.is_set.swap(true, AcqRel)
+    }
+
+    /// Takes all the listeners, oldest first.
+    pub(crate) fn take_listeners(&self) -> impl Iterator<Item = Listener> + use<> {
+        mem::take(&mut self.listeners.lock().by_age).into_values()
+    }
+
+    /// Takes the newest listener, leaving the rest to be removed by whatever it does.
+    pub(crate) fn take_newest_listener(&self) -> Option<Listener> {
+        self.listeners.lock().by_age.pop_last().map(|(_, listener)| listener)
+    }
+
+    /// Adds a listener, or gives it back if the flag is set.
+    fn try_listen(&self, listener: Listener) -> Result<ListenerKey, Listener> {
+        let mut listeners = self.listeners.lock();
+        // Under the lock, so either we see the flag or its setter sees us.
+        if self.is_set() {
+            return Err(listener);
+        }
+        let key = ListenerKey(listeners.next_key);
+        listeners.next_key += 1;
+        listeners.by_age.insert(key, listener);
+        Ok(key)
+    }
+
+    /// Has `callback` called once the flag is set, which may be at once.
+    pub(crate) fn on_set(&self, callback: impl FnOnce() + Send + 'static) -> Option<ListenerKey> {
+        self.try_listen(Listener::Call(Box::new(callback))).map_err(Listener::notify).ok()
+    }
+
+    pub(crate) fn remove(&self, key: ListenerKey) {
+        let removed = self.listeners.lock().by_age.remove(&key);
+        drop(removed);
+    }
+}
+
+/// Waits for the event in an `S`.
+pub(crate) struct Wait<S: AsRef<Event>> {
+    source: Arc<S>,
+    key: Option<ListenerKey>,
+}
+
+impl<S: AsRef<Event>> Wait<S> {
+    pub(crate) fn new(source: Arc<S>) -> Self {
+        Self { source, key: None }
+    }
+
+    pub(crate) fn source(&self) -> &Arc<S> {
+        &self.source
+    }
+
+    fn stop_listening(&mut self) {
+        if let Some(key) = self.key.take() {
+            S::as_ref(&self.source).remove(key);
+        }
+    }
+}
+
+impl<S: AsRef<Event>> Future for Wait<S> {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.stop_listening();
+        let event = S::as_ref(&self.source);
+        if !event.is_set()
+            && let Ok(key) = event.try_listen(Listener::Wake(cx.waker().clone()))
+        {
+            self.key = Some(key);
+            return Poll::Pending;
+        }
+        Poll::Ready(())
+    }
+}
+
+impl<S: AsRef<Event>> Drop for Wait<S> {
+    fn drop(&mut self) {
+        self.stop_listening();
+    }
+}

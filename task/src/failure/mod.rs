@@ -1,0 +1,10 @@
+//! How a task fails, and where a failure goes when nobody receives it.
+
+mod errors;
+mod exception;
+mod hook;
+
+pub use errors::{Cancelled, TimedOut};
+pub(crate) use exception::catch;
+pub use exception::{Exception, Try};
+pub use hook::{Failure, contain, report, set_failure_hook};

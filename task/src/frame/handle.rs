@@ -1,0 +1,182 @@
+//! The owner of a frame, and its choice of how to poll it.
+
+use std::marker::{PhantomData, PhantomPinned};
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll};
+
+use super::driver::{self, Driver};
+use super::raw::{Frame, Out, State};
+use crate::runtime::preempt;
+use crate::stack;
+use crate::trail::{self, Spy, Usage, WINDOW};
+
+/// Owns a frame whose future gives a `T` and may borrow for `'a`.
+///
+/// With `STATIC` it borrows nothing, whatever `'a` is.
+pub(crate) struct Handle<'a, T, const STATIC: bool> {
+    /// `None` once the output has been taken.
+    frame: Option<Frame>,
+    future: PhantomData<(&'a (), T)>,
+    /// Rule 2 needs the handle to stay where it was polled.
+    _pinned: PhantomPinned,
+}
+
+// SAFETY: the constructors take only futures that are `Send`, as are the contexts in a chain.
+unsafe impl<T: Send, const STATIC: bool> Send for Handle<'_, T, STATIC> {}
+// SAFETY: a shared reference gives no access to the frame.
+unsafe impl<T, const STATIC: bool> Sync for Handle<'_, T, STATIC> {}
+
+impl<T> Handle<'static, T, true> {
+    #[inline(always)]
+    pub(crate) fn owning(future: impl Future<Output = T> + Send + 'static) -> Self {
+        Self::from_frame(Some(Frame::new(future)))
+    }
+
+    pub(crate) fn into_borrowing<'a>(mut self) -> Handle<'a, T, false> {
+        Handle::from_frame(self.frame.take())
+    }
+}
+
+impl<'a, T> Handle<'a, T, false> {
+    #[inline(always)]
+    pub(crate) fn borrowing(future: impl Future<Output = T> + Send + 'a) -> Self {
+        Self::from_frame(Some(Frame::new(future)))
+    }
+}
+
+impl<T, const STATIC: bool> Handle<'_, T, STATIC> {
+    #[inline(always)]
+    fn from_frame(frame: Option<Frame>) -> Self {
+        Self { frame, future: PhantomData, _pinned: PhantomPinned }
+    }
+
+    /// # Safety
+    ///
+    /// With `may_offer`, this is one of the two cases that the module's docs allow.
+    #[inline(always)]
+    pub(super) unsafe fn poll_as(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        may_offer: bool,
+    ) -> Poll<T> {
+        // SAFETY: the handle is not moved.
+        let this = unsafe { self.get_unchecked_mut() };
+        let frame = this.frame.expect("a task was polled after it had ended");
+        let mut output = MaybeUninit::<T>::uninit();
+        let out = NonNull::from_mut(&mut output).cast();
+
+        let outer = trail::top();
+        let is_plain_call = matches!(frame.state(), State::Fresh)
+            && outer.depth() < WINDOW
+            && stack::has_room()
+            && preempt::spend();
+        let ended = if is_plain_call {
+            frame.set_state(State::Started);
+            // SAFETY: the frame holds its future, whose borrows last as long as `self`.
+            outer.nest(outer.depth() + 1, frame.name(), || unsafe { frame.poll(cx, Some(out)) })
+        } else {
+            let address = if may_offer { ptr::from_mut(this).addr() } else { 0 };
+            // SAFETY: we own the frame, and `out` has room for a `T`.
+            unsafe { poll_any(frame, cx, out, address) }
+        };
+        if !ended {
+            return Poll::Pending;
+        }
+        this.frame = None;
+        // SAFETY: a poll that ends writes its output.
+        Poll::Ready(unsafe { output.assume_init() })
+    }
+}
+
+impl<T, const STATIC: bool> Future for Handle<'_, T, STATIC> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        // SAFETY: a frame that borrows nothing may be offered.
+        unsafe { self.poll_as(cx, STATIC) }
+    }
+}
+
+/// Polls a frame in any state, and returns whether it ended. `handle` is the address of the pinned
+/// handle, or 0 if the frame must not be offered.
+///
+/// # Safety
+///
+/// The caller is the frame's handle, and `out` has room for its output.
+unsafe fn poll_any(frame: Frame, cx: &mut Context<'_>, out: Out, handle: usize) -> bool {
+    match frame.state() {
+        State::Done => {
+            // SAFETY: the state was just checked.
+            unsafe { frame.take_output(out) };
+            return true;
+        }
+        State::Fresh if preempt::checkpoint(cx.waker()) => return false,
+        State::Fresh if Driver::offer(frame, handle, cx.waker()) => return false,
+        _ => {}
+    }
+    // SAFETY: passed on from the caller.
+    unsafe { poll_in_place(frame, cx, out) }
+}
+
+/// # Safety
+///
+/// As for [`poll_any`].
+#[inline(never)]
+unsafe fn poll_in_place(frame: Frame, cx: &mut Context<'_>, out: Out) -> bool {
+    let has_chain = match frame.state() {
+        State::Driving(_) => true,
+        State::Fresh | State::Started | State::Offered(_) => {
+            driver::withdraw(frame);
+            frame.set_state(State::Started);
+            false
+        }
+        // SAFETY: passed on from the caller.
+        State::Failed(_) => unsafe { driver::rethrow(frame) },
+        State::Empty => panic!("a task was polled after it had panicked"),
+        State::Linked(_) | State::Done => unreachable!("rule 4, and `poll_any` takes outputs"),
+    };
+    let outer = trail::top();
+    let ended = stack::ensure(|| {
+        // Beneath a driver that will not have this frame, a new window opens.
+        let depth = if outer.chain().is_some() { 0 } else { outer.depth() };
+        // SAFETY: the frame holds its future, whose borrows last as long as the caller.
+        unsafe {
+            if has_chain || depth == WINDOW || (depth == 0 && trail::is_recording()) {
+                Driver::drive(frame, cx.waker(), Some(out))
+            } else {
+                outer.nest(depth + 1, frame.name(), || frame.poll(cx, Some(out)))
+            }
+        }
+    });
+    if !ended && let Some(spy) = Spy::behind(cx.waker()) {
+        spy.note(Usage::Awaited);
+    }
+    ended
+}
+
+impl<T, const STATIC: bool> Drop for Handle<'_, T, STATIC> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(frame) = self.frame {
+            // SAFETY: rule 1, and the borrows last as long as `self`.
+            unsafe { destroy(frame) };
+        }
+    }
+}
+
+/// # Safety
+///
+/// The caller is the frame's handle, and never uses it again.
+unsafe fn destroy(frame: Frame) {
+    // A future may hold an unstarted task, which holds another, and so on without limit.
+    // SAFETY: once the offer is withdrawn and the chain is gone, only the handle knows the frame.
+    stack::ensure(|| unsafe {
+        driver::withdraw(frame);
+        driver::dismantle_chain(frame);
+        frame.clear();
+        frame.free();
+    });
+}

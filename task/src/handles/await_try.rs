@@ -1,0 +1,71 @@
+//! Awaiting a result as a [`Try`].
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use crate::failure::{Exception, Try, catch, contain};
+
+pin_project! {
+    /// The future of [`TaskExt::await_try`](crate::TaskExt::await_try).
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct AwaitTry<F> {
+        #[pin]
+        future: Option<F>,
+    }
+}
+
+impl<F> AwaitTry<F> {
+    #[inline]
+    pub(crate) fn new(future: F) -> Self {
+        Self { future: Some(future) }
+    }
+}
+
+impl<F: Future> Future for AwaitTry<F> {
+    type Output = Try<F::Output>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut slot = self.project().future;
+        let future = slot.as_mut().as_pin_mut().expect("a future was polled after it had ended");
+        match catch(|| future.poll(cx)) {
+            Ok(polled) => polled.map(Ok),
+            Err(panic) => {
+                contain(|| slot.set(None));
+                Poll::Ready(Err(panic.received()))
+            }
+        }
+    }
+}
+
+/// A handle that learns how its task ended without any unwinding.
+pub trait PollTry: Unpin {
+    /// The task's value.
+    type Value;
+
+    /// Polls for the result, whose panic is still in transit.
+    fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<Self::Value>>;
+}
+
+/// What a plain `.await` makes of a result.
+#[inline]
+pub(crate) fn value_or_rethrow<T>(result: Try<T>) -> T {
+    result.unwrap_or_else(|exception| exception.rethrow())
+}
+
+/// The future of `await_try` on a handle. It never unwinds, so it works with `panic = "abort"`.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct TryHandle<H>(pub(super) H);
+
+impl<H: PollTry> Future for TryHandle<H> {
+    type Output = Try<H::Value>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll_try(cx).map_err(Exception::received)
+    }
+}

@@ -1,0 +1,104 @@
+//! One result for many waiters.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use super::semi_future::ends_the_waiter;
+use super::{Job, PollTry, TryHandle, value_or_rethrow};
+use crate::event::Wait;
+use crate::failure::{Exception, Try};
+use crate::runtime::cell::JoinHandle;
+use crate::runtime::job::Node;
+use crate::sync::Mutex;
+
+/// A handle that can be cloned, from [`SemiFuture::shared`](crate::SemiFuture::shared).
+///
+/// Every waiter gets a clone of the value. If the task panicked, the first gets the payload and the
+/// others a panic with the same message. Dropping the last clone is like dropping the `SemiFuture`.
+///
+/// ```
+/// use cotask::{blocking_wait, promise};
+///
+/// let (promise, result) = promise();
+/// let first = result.shared();
+/// let second = first.clone();
+/// promise.set_value("done").unwrap();
+/// assert_eq!(blocking_wait(async { (first.await, second.await) }), ("done", "done"));
+/// ```
+pub struct Shared<T> {
+    slot: Arc<Mutex<Slot<T>>>,
+    ended: Wait<Node>,
+}
+
+struct Slot<T> {
+    handle: JoinHandle<T>,
+    /// The value is behind an `Arc` so that it is cloned outside the lock.
+    taken: Option<Try<Arc<T>>>,
+}
+
+impl<T> Shared<T> {
+    pub(super) fn new(handle: JoinHandle<T>) -> Self {
+        Self {
+            ended: Wait::new(handle.node()),
+            slot: Arc::new(Mutex::new(Slot { handle, taken: None })),
+        }
+    }
+
+    /// The job, to watch, wait for or cancel.
+    pub fn job(&self) -> Job {
+        Job::new(self.ended.source().clone())
+    }
+
+    /// Gives the value or the [`Exception`], without unwinding.
+    pub fn await_try(self) -> TryHandle<Self> {
+        TryHandle(self)
+    }
+}
+
+impl<T> Slot<T> {
+    fn read(&mut self) -> Try<Arc<T>> {
+        let echo = |result: &Try<Arc<T>>| result.as_ref().map(Arc::clone).map_err(Exception::echo);
+        if let Some(taken) = &self.taken {
+            return echo(taken);
+        }
+        let result =
+            self.handle.take_result().expect("a handle was shared after it had given its result");
+        let result = result.map(Arc::new);
+        self.taken = Some(echo(&result));
+        result
+    }
+}
+
+impl<T: Clone> PollTry for Shared<T> {
+    type Value = T;
+
+    fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
+        if Pin::new(&mut self.ended).poll(cx).is_pending() {
+            self.slot.lock().handle.check_can_run();
+            return Poll::Pending;
+        }
+        let outcome = self.slot.lock().handle.outcome();
+        if outcome.is_some_and(ends_the_waiter) {
+            return Poll::Pending;
+        }
+        let result = self.slot.lock().read();
+        Poll::Ready(result.map(|value| T::clone(&value)))
+    }
+}
+
+impl<T: Clone> Future for Shared<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        self.poll_try(cx).map(value_or_rethrow)
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self { slot: self.slot.clone(), ended: Wait::new(self.ended.source().clone()) }
+    }
+}
+
+opaque_debug! { Shared[T]; }

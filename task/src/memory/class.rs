@@ -1,0 +1,68 @@
+//! Rounds sizes into the classes that are pooled.
+
+use std::alloc::Layout;
+
+use crate::sync::MODELLING;
+
+const POOLING: bool = !(cfg!(cotask_no_frame_cache) || cfg!(miri) || MODELLING);
+
+/// The strictest alignment that is pooled.
+pub(super) const MAX_ALIGN: usize = 64;
+/// Sizes up to this are cut from pages, in steps of `SMALL_STEP`.
+const MAX_SMALL: usize = 1024;
+const SMALL_STEP: usize = 8;
+const SMALL_CLASSES: usize = MAX_SMALL / SMALL_STEP;
+/// Larger sizes, up to this, are single allocations, in four steps to each doubling.
+const MAX_LARGE: usize = 1 << 20;
+const LARGE_STEPS: usize = 4;
+
+/// Blocks of one size. A multiple of an alignment rounds to a class that is one too.
+#[derive(Clone, Copy)]
+pub(super) struct SizeClass(usize);
+
+impl SizeClass {
+    pub(super) const COUNT: usize =
+        SMALL_CLASSES + LARGE_STEPS * (MAX_LARGE / MAX_SMALL).ilog2() as usize;
+
+    #[inline(always)]
+    pub(super) const fn of(layout: Layout) -> Option<Self> {
+        let size = layout.size();
+        if !POOLING || layout.align() > MAX_ALIGN || size > MAX_LARGE {
+            return None;
+        }
+        if size <= MAX_SMALL {
+            return Some(Self((size - 1) / SMALL_STEP));
+        }
+        let doublings = ((size - 1) / MAX_SMALL).ilog2() as usize;
+        let base = MAX_SMALL << doublings;
+        let step = (size - 1 - base) / (base / LARGE_STEPS);
+        Some(Self(SMALL_CLASSES + doublings * LARGE_STEPS + step))
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT).map(Self)
+    }
+
+    #[inline(always)]
+    pub(super) const fn index(self) -> usize {
+        self.0
+    }
+
+    pub(super) const fn is_small(self) -> bool {
+        self.0 < SMALL_CLASSES
+    }
+
+    pub(super) const fn size(self) -> usize {
+        if self.is_small() {
+            return (self.0 + 1) * SMALL_STEP;
+        }
+        let large = self.0 - SMALL_CLASSES;
+        let base = MAX_SMALL << (large / LARGE_STEPS);
+        base + (large % LARGE_STEPS + 1) * (base / LARGE_STEPS)
+    }
+
+    /// The layout of a large block.
+    pub(super) fn layout(self) -> Layout {
+        Layout::from_size_align(self.size(), MAX_ALIGN).expect("classes are of modest size")
+    }
+}

@@ -1,0 +1,67 @@
+//! Pooled memory for frames and cells.
+//!
+//! A thread takes blocks from its own bounded free lists ([`cache`]), which trade with shared
+//! pages ([`depot`]), which are cut from large [`region`]s that go back to the allocator when empty.
+//!
+//! # Ownership
+//!
+//! 1. A block is owned by exactly one of: its user, one thread's list, or its page's list. While
+//!    it is in a list, its first word points to the next block there.
+//! 2. Any thread may release a block. It then belongs to that thread's list.
+//! 3. A page's header and list are touched only under the depot's lock. A page goes back to its
+//!    region only when all of its blocks are in its list.
+//!
+//! `--cfg cotask_no_frame_cache` takes every block from the allocator, so that a sanitizer can
+//! see each use after free.
+#![allow(unsafe_code)]
+
+mod cache;
+mod class;
+mod depot;
+mod region;
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+use class::SizeClass;
+
+/// A free block, linked to the next by rule 1.
+struct Block {
+    next: Option<NonNull<Block>>,
+}
+
+/// Moves the result of `make` into a pooled block. It is built in place where the optimiser can.
+#[inline(always)]
+pub(crate) fn place<T>(make: impl FnOnce() -> T) -> NonNull<T> {
+    const { assert!(size_of::<T>() >= size_of::<Block>()) };
+    let layout = Layout::new::<T>();
+    let block = match SizeClass::of(layout) {
+        Some(class) => cache::take(class).cast::<T>(),
+        None => allocate(layout).cast::<T>(),
+    };
+    // SAFETY: the block is ours (rule 1), and its class covers the size and alignment of `T`.
+    unsafe { block.write(make()) };
+    block
+}
+
+/// Gives a block back without dropping its contents.
+///
+/// # Safety
+///
+/// `block` came from [`place`] for this `T`, and is never used again.
+#[inline(always)]
+pub(crate) unsafe fn release<T>(block: NonNull<T>) {
+    let layout = Layout::new::<T>();
+    match SizeClass::of(layout) {
+        // SAFETY: the caller gives up the block, which `place` took from this class.
+        Some(class) => unsafe { cache::give(class, block.cast()) },
+        // SAFETY: `place` allocated it with this layout.
+        None => unsafe { alloc::dealloc(block.as_ptr().cast(), layout) },
+    }
+}
+
+fn allocate(layout: Layout) -> NonNull<u8> {
+    // SAFETY: every layout in this module holds at least a `Block`, so it is not empty.
+    NonNull::new(unsafe { alloc::alloc(layout) })
+        .unwrap_or_else(|| alloc::handle_alloc_error(layout))
+}

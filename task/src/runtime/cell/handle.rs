@@ -1,0 +1,247 @@
+//! The typed ends of a cell: the one that starts or resolves it, and the one that takes its result.
+
+use std::future;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use super::raw::{self, RawCell};
+use super::reference::CellRef;
+use super::runnable::{self, Runnable};
+use super::state::{ACTIVE, HANDLE, HELD, MUST_FINISH, PROMISE, REF};
+use crate::context::TaskContext;
+use crate::failure::Try;
+use crate::runtime::job::{Node, Outcome};
+use crate::runtime::{Executor, ExecutorRef, site};
+
+/// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
+pub(crate) struct JoinHandle<T> {
+    cell: RawCell,
+    output: PhantomData<fn() -> T>,
+}
+
+/// A cell that nobody else knows yet. Dropping it only drops its future.
+pub(crate) struct Unstarted<T> {
+    runnable: Runnable,
+    handle: JoinHandle<T>,
+}
+
+/// Holds one `REF`, on a cell with no future that waits for a `Try<T>`.
+pub(crate) struct Resolver<T> {
+    cell: CellRef,
+    /// Invariant, since the handle at the other end must agree on `T`.
+    output: PhantomData<fn(T) -> T>,
+}
+
+/// Runs clean-up on `executor`, where nothing can cancel it.
+pub(crate) fn spawn_must_finish(
+    work: impl Future<Output = ()> + Send + 'static,
+    executor: ExecutorRef,
+) {
+    Unstarted::with_state(work, executor, MUST_FINISH).start(TaskContext::new());
+}
+
+#[inline]
+pub(crate) fn unresolved<T: Send + 'static>() -> (Resolver<T>, JoinHandle<T>) {
+    let cell = RawCell::new(future::pending::<T>(), None, HANDLE | PROMISE | REF);
+    (
+        Resolver { cell: CellRef(cell), output: PhantomData },
+        JoinHandle { cell, output: PhantomData },
+    )
+}
+
+impl<T: Send + 'static> Unstarted<T> {
+    #[inline]
+    pub(crate) fn new(
+        future: impl Future<Output = T> + Send + 'static,
+        executor: ExecutorRef,
+    ) -> Self {
+        Self::with_state(future, executor, 0)
+    }
+
+    #[inline]
+    fn with_state(
+        future: impl Future<Output = T> + Send + 'static,
+        executor: ExecutorRef,
+        state: u64,
+    ) -> Self {
+        let cell = RawCell::new(future, Some(executor), ACTIVE | HANDLE | state);
+        Self {
+            // SAFETY: the cell was made with `ACTIVE`.
+            runnable: unsafe { Runnable::from_raw(cell) },
+            handle: JoinHandle { cell, output: PhantomData },
+        }
+    }
+}
+
+impl<T> Unstarted<T> {
+    /// Submits it, as a job with no parent.
+    #[inline]
+    pub(crate) fn start(self, context: TaskContext) -> JoinHandle<T> {
+        let (runnable, handle) = self.bind(context);
+        handle.submit(runnable);
+        handle
+    }
+
+    /// Gives it `node`. The caller submits it, once the node is in its place.
+    pub(crate) fn into_job(
+        self,
+        context: TaskContext,
+        node: &Arc<Node>,
+    ) -> (Runnable, JoinHandle<T>) {
+        let (runnable, handle) = self.bind(context);
+        handle.cell.node(HELD, || node.clone());
+        (runnable, handle)
+    }
+
+    #[inline]
+    fn bind(self, context: TaskContext) -> (Runnable, JoinHandle<T>) {
+        // SAFETY: rule 5: the cell is not shared yet.
+        unsafe { (*self.handle.cell.0.as_ptr()).context = context };
+        (self.runnable, self.handle)
+    }
+}
+
+impl<T> JoinHandle<T> {
+    /// Submits this cell's own `runnable`. The handle keeps the executor alive meanwhile.
+    #[inline]
+    pub(crate) fn submit(&self, runnable: Runnable) {
+        self.cell.executor().submit(runnable);
+    }
+
+    pub(crate) fn node(&self) -> Arc<Node> {
+        self.cell.node(HELD, Node::for_cell)
+    }
+
+    #[inline]
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
+        self.cell.state().load().outcome()
+    }
+
+    /// # Panics
+    ///
+    /// If waiting would block the only thread that can run the task.
+    #[inline]
+    pub(crate) fn poll_outcome(&mut self, waker: &Waker) -> Poll<Outcome> {
+        if let Some(outcome) = self.outcome() {
+            return Poll::Ready(outcome);
+        }
+        self.wait(waker)
+    }
+
+    fn wait(&mut self, waker: &Waker) -> Poll<Outcome> {
+        self.check_can_run();
+        if self.reclaim_waiter() {
+            // SAFETY: rule 4: `WAITER` is clear, and stays so if the cell finishes first.
+            unsafe {
+                self.cell.replace_waiter(Some(waker.clone()));
+                if self.cell.state().set_waiter(true) {
+                    if self.cell.state().load().is_unclaimed() {
+                        runnable::note_awaited(self.cell);
+                    }
+                    return Poll::Pending;
+                }
+                self.cell.replace_waiter(None);
+            }
+        }
+        Poll::Ready(self.outcome().expect("the cell is done"))
+    }
+
+    /// Panics if the caller blocks the one thread that the task's executor can use.
+    pub(crate) fn check_can_run(&self) {
+        let executor = self.cell.header().executor.as_ref();
+        assert!(
+            !(site::is_blocking_a_job()
+                && executor.is_some_and(Executor::is_held_by_current_thread)),
+            "this wait can never end: the task is on an executor that runs one job at a time, \
+             and one of that executor's own jobs is blocking on it"
+        );
+    }
+
+    /// Empties the waiter slot and makes it ours, unless it has gone to a finisher.
+    #[inline]
+    fn reclaim_waiter(&mut self) -> bool {
+        if !self.cell.state().load().has_waiter() {
+            return true;
+        }
+        let reclaimed = self.cell.state().set_waiter(false);
+        if reclaimed {
+            // SAFETY: rule 4: we cleared `WAITER`.
+            drop(unsafe { self.cell.replace_waiter(None) });
+        }
+        reclaimed
+    }
+
+    /// The result, if the cell is done and it has not been taken.
+    #[inline]
+    pub(crate) fn take_result(&mut self) -> Option<Try<T>> {
+        let outcome = self.outcome()?;
+        // The finisher may not have got this far, and whoever has the result expects the job to be over.
+        self.cell.end_node(outcome);
+        let mut result = None;
+        // SAFETY: rule 3: the cell is done and we are its handle.
+        unsafe { (self.cell.header().vtable.take_result)(self.cell, (&raw mut result).cast()) };
+        result
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        let state = self.cell.state().load();
+        if state.outcome().is_none() {
+            self.reclaim_waiter();
+            if state.has(PROMISE) {
+                self.cell.cancel();
+            }
+            if let Some(then) = self.cell.state().release_handle_if_running() {
+                // SAFETY: the verdict is fresh.
+                return unsafe { self.cell.follow(then) };
+            }
+        }
+        // SAFETY: rule 3: the cell is done and we are its handle.
+        unsafe {
+            (self.cell.header().vtable.take_result)(self.cell, ptr::null_mut());
+            self.cell.release(HANDLE);
+        }
+    }
+}
+
+impl<T> Resolver<T> {
+    /// Ends the cell with `result`, or gives that back if the cell has ended already.
+    #[inline]
+    pub(crate) fn resolve(&self, result: Try<T>) -> Result<(), Try<T>> {
+        let cell = self.cell.0;
+        if !cell.state().seize() {
+            return Err(result);
+        }
+        let outcome = Outcome::of(&result);
+        let mut result = ManuallyDrop::new(result);
+        // SAFETY: rule 2: we seized the stage, whose result is a `Try<T>`.
+        raw::wake(unsafe {
+            (cell.header().vtable.resolve)(cell, (&raw mut result).cast());
+            cell.finish(outcome, 0)
+        });
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn is_pending(&self) -> bool {
+        self.cell.0.state().load().is_unclaimed()
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cell.is_cancelled()
+    }
+
+    pub(crate) fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) {
+        let cell = CellRef::new(self.cell.0);
+        self.cell.0.node(0, Node::for_cell).on_end(move || {
+            if cell.is_cancelled() {
+                callback();
+            }
+        });
+    }
+}

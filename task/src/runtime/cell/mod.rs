@@ -1,0 +1,36 @@
+//! A started task: one pooled allocation that its handle, its wakers and its executor share.
+//!
+//! # Ownership
+//!
+//! All of this is decided by the bits of one atomic word, in [`state`].
+//!
+//! 1. A cell has these owners: its [`Runnable`] (`ACTIVE`), its [`JoinHandle`] (`HANDLE`), its
+//!    node's [`CellLink`] (`LINKED`), and any number of counted [`CellRef`]s, which is what wakers
+//!    are. The last to let go of a cell that is `DONE` frees it. One that is not done is never
+//!    freed: if nothing could wake it any more, it is cancelled and submitted instead.
+//! 2. Until `DONE`, the stage belongs to the `Runnable` if that set `STARTED`, and to whoever set
+//!    `SEIZED` otherwise. Only one of those two bits is ever set.
+//! 3. From `DONE`, the result belongs to the handle if there was one at that moment, and to the
+//!    finisher otherwise.
+//! 4. The waiter slot belongs to the handle while `WAITER` is clear. While it is set, the slot
+//!    belongs to whoever sets `DONE`, and the handle cannot clear it after that.
+//! 5. The executor, the context and the vtable do not change once the cell is shared.
+//!
+//! # Why no wake-up is lost
+//!
+//! Every wake is a read-modify-write of the word. If it finds no `Runnable` it makes one. If it
+//! finds one, it sets `NOTIFIED`. A `Runnable` retires only by a read-modify-write that sees
+//! `NOTIFIED` clear, and clears that bit only before a poll. So a poll follows every wake.
+#![allow(unsafe_code)]
+
+mod handle;
+mod raw;
+mod reference;
+mod roster;
+mod runnable;
+mod state;
+
+pub(crate) use handle::{JoinHandle, Resolver, Unstarted, spawn_must_finish, unresolved};
+pub(crate) use reference::CellLink;
+pub use roster::Roster;
+pub use runnable::{Next, Runnable, RunnableId};

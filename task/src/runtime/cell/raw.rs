@@ -1,0 +1,315 @@
+//! The layout of a cell, and what any of its owners can do with it.
+
+use std::any::type_name;
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use super::reference::CellLink;
+use super::roster::NOT_ENROLLED;
+use super::runnable::{Runnable, Running};
+use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
+use crate::context::TaskContext;
+use crate::failure::{Exception, Try, contain};
+use crate::runtime::job::{Node, Outcome, Stage};
+use crate::runtime::{Executor, ExecutorRef};
+use crate::sync::UnsafeCell;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire};
+use crate::sync::atomic::{AtomicPtr, AtomicU32};
+use crate::trail::NameFn;
+use crate::{memory, stack};
+
+pub(super) struct Header {
+    pub(super) state: State,
+    pub(super) vtable: &'static VTable,
+    /// Absent in a promise.
+    pub(super) executor: Option<ExecutorRef>,
+    pub(super) context: TaskContext,
+    /// Null, or an `Arc` that the cell owns. It is set once.
+    node: AtomicPtr<Node>,
+    pub(super) waiter: UnsafeCell<Option<Waker>>,
+    pub(super) roster_position: AtomicU32,
+}
+
+/// Each function requires that its caller own the stage (rules 2 and 3).
+pub(super) struct VTable {
+    pub(super) name: NameFn,
+    pub(super) poll: unsafe fn(RawCell, &Running, &mut Context<'_>) -> Poll<Outcome>,
+    /// Ends a seized stage with the `Try<T>` behind the pointer, or as cancelled if it is null.
+    pub(super) resolve: unsafe fn(RawCell, *mut ()),
+    /// Moves the result to the `Option<Try<T>>` behind the pointer, or drops it if that is null.
+    pub(super) take_result: unsafe fn(RawCell, *mut ()),
+    free: unsafe fn(RawCell),
+}
+
+#[repr(C)]
+struct Typed<F: Future> {
+    header: Header,
+    stage: UnsafeCell<Stage<F>>,
+}
+
+/// A pointer to a cell, used only by one of its owners (rule 1).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct RawCell(pub(super) NonNull<Header>);
+
+// SAFETY: the future and its output are `Send`, and the module's rules keep their use exclusive.
+unsafe impl Send for RawCell {}
+// SAFETY: as above.
+unsafe impl Sync for RawCell {}
+
+impl RawCell {
+    #[inline]
+    pub(super) fn new<F>(future: F, executor: Option<ExecutorRef>, state: u64) -> Self
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let cell = memory::place(|| Typed {
+            header: Header {
+                state: State::new(state),
+                vtable: &Typed::<F>::VTABLE,
+                executor,
+                context: TaskContext::new(),
+                node: AtomicPtr::new(ptr::null_mut()),
+                waiter: UnsafeCell::new(None),
+                roster_position: AtomicU32::new(NOT_ENROLLED),
+            },
+            stage: UnsafeCell::new(Stage::new(future)),
+        });
+        Self(cell.cast())
+    }
+
+    /// The caller must not use this after it has let go of the cell.
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: an owner keeps the cell allocated.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn state(&self) -> &State {
+        &self.header().state
+    }
+
+    #[inline]
+    pub(super) fn executor(&self) -> &ExecutorRef {
+        self.header().executor.as_ref().expect("a promise is never run")
+    }
+
+    /// # Safety
+    ///
+    /// The caller holds `share`, and does not use the cell again.
+    #[inline]
+    pub(super) unsafe fn release(self, share: u64) {
+        // SAFETY: the verdict is fresh.
+        unsafe { self.follow(self.state().release(share)) }
+    }
+
+    /// # Safety
+    ///
+    /// `then` is the verdict of the caller's last transition.
+    #[inline]
+    pub(super) unsafe fn follow(self, then: Then) {
+        match then {
+            Then::Nothing => {}
+            // SAFETY: the verdict gave us `ACTIVE`.
+            Then::Submit => unsafe { Runnable::from_raw(self) }.submit(),
+            // SAFETY: the verdict says that there is no other owner.
+            Then::Free => unsafe { (self.header().vtable.free)(self) },
+        }
+    }
+
+    /// Like [`Self::follow`] for a caller that is still an owner, which keeps the executor alive.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::follow`].
+    #[inline]
+    pub(super) unsafe fn submit_if(self, then: Then) {
+        if then == Then::Submit {
+            // SAFETY: the verdict gave us `ACTIVE`.
+            self.executor().submit(unsafe { Runnable::from_raw(self) });
+        }
+    }
+
+    /// Asks the task to stop. One that has not started ends here and now.
+    pub(super) fn cancel(self) {
+        match self.state().cancel() {
+            Cancel::Ignored => {}
+            Cancel::Seized => {
+                // SAFETY: rule 2: we seized the stage.
+                let waiter = unsafe {
+                    (self.header().vtable.resolve)(self, ptr::null_mut());
+                    self.finish(Outcome::Cancelled, 0)
+                };
+                wake(waiter);
+            }
+            Cancel::Flagged(then) => {
+                if let Some(node) = self.existing_node() {
+                    node.cancel();
+                }
+                // SAFETY: the verdict is fresh, and the caller is an owner.
+                unsafe { self.submit_if(then) };
+            }
+        }
+    }
+
+    /// [`Self::cancel`] on behalf of an executor, which spares whatever a shield is waiting for.
+    pub(super) fn cancel_unless_shielded(self) {
+        if !self.existing_node().is_some_and(|node| node.is_shielded()) {
+            self.cancel();
+        }
+    }
+
+    pub(super) fn must_finish(self) -> bool {
+        self.state().load().has(MUST_FINISH)
+    }
+
+    /// Publishes the result, lets go of `share` if it is not 0, and returns the waker to wake.
+    ///
+    /// # Safety
+    ///
+    /// The caller owns the stage, which has ended with `outcome`, and holds `share`.
+    #[inline]
+    pub(super) unsafe fn finish(self, outcome: Outcome, share: u64) -> Option<Waker> {
+        let before = self.state().finish(outcome, share)?;
+        if !before.has(HANDLE) {
+            // SAFETY: rule 3: there is no handle.
+            unsafe { (self.header().vtable.take_result)(self, ptr::null_mut()) };
+        }
+        // SAFETY: rule 4: we set `DONE` over `WAITER`.
+        let mut waiter =
+            before.has_waiter().then(|| unsafe { self.replace_waiter(None) }).flatten();
+        if before.has(LINKED) {
+            // The waiter first: the node's end may bring a last poll, which must find it woken.
+            wake(waiter.take());
+            self.end_node(outcome);
+        }
+        if share != 0 {
+            // SAFETY: passed on from the caller.
+            unsafe { self.release(share) };
+        }
+        waiter
+    }
+
+    /// # Safety
+    ///
+    /// The caller owns the waiter slot (rule 4).
+    #[inline]
+    pub(super) unsafe fn replace_waiter(self, waker: Option<Waker>) -> Option<Waker> {
+        // SAFETY: passed on from the caller.
+        self.header().waiter.with_mut(|slot| unsafe { slot.replace(waker) })
+    }
+
+    #[inline]
+    pub(super) fn existing_node(self) -> Option<Arc<Node>> {
+        let node = NonNull::new(self.header().node.load(Acquire))?;
+        // SAFETY: the cell owns this `Arc` until it is freed, and we leave it in place.
+        Some(Arc::clone(&ManuallyDrop::new(unsafe { Arc::from_raw(node.as_ptr()) })))
+    }
+
+    pub(super) fn end_node(self, outcome: Outcome) {
+        if let Some(node) = self.existing_node() {
+            node.end(outcome);
+        }
+    }
+
+    /// The cell's node, which `make` supplies if there is none. `marks` are set along with it.
+    pub(super) fn node(self, marks: u64, make: impl FnOnce() -> Arc<Node>) -> Arc<Node> {
+        if let Some(node) = self.existing_node() {
+            if marks != 0 {
+                self.state().set(marks);
+            }
+            return node;
+        }
+        let node = make();
+        let owned = Arc::into_raw(node.clone()).cast_mut();
+        if self.header().node.compare_exchange(ptr::null_mut(), owned, AcqRel, Acquire).is_err() {
+            // SAFETY: the cell did not take this `Arc`.
+            drop(unsafe { Arc::from_raw(owned) });
+            self.state().set(marks);
+            return self.existing_node().expect("another thread has made the node");
+        }
+        // From this transition on, finishers and cancellers see the node. Catch up on any before it.
+        let before = self.state().set(LINKED | marks);
+        // SAFETY: we set `LINKED`, as only the thread that installs the node does.
+        node.bind(unsafe { CellLink::from_raw(self) });
+        match before.outcome() {
+            Some(outcome) => node.end(outcome),
+            None if before.is_cancelled() => node.cancel(),
+            None => {}
+        }
+        node
+    }
+}
+
+/// Wakes a handle's waiter. It may be the head of a long chain of handles.
+#[inline]
+pub(super) fn wake(waiter: Option<Waker>) {
+    if let Some(waker) = waiter {
+        stack::ensure(|| contain(|| waker.wake()));
+    }
+}
+
+impl<F: Future> Typed<F> {
+    const VTABLE: VTable = VTable {
+        name: type_name::<F>,
+        poll: Self::poll,
+        resolve: Self::resolve,
+        take_result: Self::take_result,
+        free: Self::free,
+    };
+
+    /// # Safety
+    ///
+    /// The cell is a `Self`, and the caller owns its stage.
+    #[inline(always)]
+    unsafe fn with_stage<R>(cell: RawCell, access: impl FnOnce(Pin<&mut Stage<F>>) -> R) -> R {
+        // SAFETY: passed on from the caller. The stage stays where it is until it is dropped.
+        unsafe {
+            let stage = &(*cell.0.cast::<Self>().as_ptr()).stage;
+            stage.with_mut(|stage| access(Pin::new_unchecked(&mut *stage)))
+        }
+    }
+
+    unsafe fn poll(cell: RawCell, job: &Running, cx: &mut Context<'_>) -> Poll<Outcome> {
+        let is_cancelled = |_| cell.state().load().is_cancelled();
+        // SAFETY: see `VTable`.
+        unsafe { Self::with_stage(cell, |stage| stage.poll(job, is_cancelled, cx)) }
+    }
+
+    unsafe fn resolve(cell: RawCell, result: *mut ()) {
+        // SAFETY: see `VTable`. The caller gives up the result.
+        unsafe {
+            let result = NonNull::new(result.cast::<Try<F::Output>>());
+            let result = result.map_or(Err(Exception::cancelled()), |result| result.read());
+            // The future may hold an unstarted cell, which holds another.
+            stack::ensure(|| Self::with_stage(cell, |stage| stage.end(result)));
+        }
+    }
+
+    unsafe fn take_result(cell: RawCell, out: *mut ()) {
+        // SAFETY: see `VTable`.
+        let result = unsafe { Self::with_stage(cell, Stage::take_result) };
+        match NonNull::new(out.cast::<Option<Try<F::Output>>>()) {
+            // SAFETY: see `VTable`.
+            Some(out) => unsafe { out.write(result) },
+            None if result.is_some() => stack::ensure(|| contain(|| drop(result))),
+            None => {}
+        }
+    }
+
+    unsafe fn free(cell: RawCell) {
+        let node = cell.header().node.load(Acquire);
+        let typed = cell.0.cast::<Self>();
+        // SAFETY: there is no other owner, and the cell owns `node`.
+        unsafe {
+            if !node.is_null() {
+                drop(Arc::from_raw(node));
+            }
+            contain(|| typed.drop_in_place());
+            memory::release(typed);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The list of an executor's suspended tasks.
+//!
+//! A cell is enrolled, and withdrawn before it finishes, by the holder of its stage. So a cell that
+//! is found here under the lock is not done, and by rule 1 is still allocated.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::{fmt, mem};
+
+use crossbeam_utils::CachePadded;
+
+use super::raw::RawCell;
+use super::reference::CellRef;
+use crate::runtime::site;
+use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::{MODELLING, Mutex};
+use crate::trail::{self, AsyncBacktrace};
+
+pub(super) const NOT_ENROLLED: u32 = u32::MAX;
+
+const SHARDS: usize = if MODELLING { 1 } else { 32 };
+/// Cells that one thread makes share a page of this size, and so a shard.
+const SHARD_STRIDE: usize = 16 << 10;
+/// A shard keeps room for this many cells when it empties.
+const KEPT_CAPACITY: usize = 256;
+
+const DRAINING: u8 = 1 << 0;
+const CANCELLING: u8 = 1 << 1;
+const TRACING: u8 = 1 << 2;
+
+/// The tasks that have suspended on an executor and not yet ended, for an
+/// [`Executor`](crate::Executor) that has to wait for them, cancel them or describe them.
+///
+/// A task that ends in its first step is never listed, and costs nothing.
+#[derive(Default)]
+pub struct Roster {
+    /// Relaxed: a task reads it after locking a shard, and a sweep locks each shard after writing it.
+    mode: AtomicU8,
+    shards: [CachePadded<Mutex<Vec<RawCell>>>; SHARDS],
+    observer: Mutex<Option<Arc<Waker>>>,
+    traces: Mutex<BTreeMap<usize, AsyncBacktrace>>,
+}
+
+impl Roster {
+    /// How many tasks are listed.
+    pub fn len(&self) -> usize {
+        self.shards.iter().map(|shard| shard.lock().len()).sum()
+    }
+
+    /// Whether no task is listed.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// From now on, cancels each task as soon as nothing can wake it, and wakes `observer` whenever
+    /// the roster may have become empty.
+    pub fn drain(&self, observer: Waker) {
+        let replaced = self.observer.lock().replace(Arc::new(observer));
+        drop(replaced);
+        self.sweep(DRAINING, CellRef::drain);
+    }
+
+    /// From now on, cancels each of the executor's tasks, listed or not, except for clean-up.
+    pub fn cancel_all(&self) {
+        self.sweep(CANCELLING, |task| task.0.cancel_unless_shielded());
+    }
+
+    /// Finds where each listed task is suspended, by waking them all. `run` gives the executor time
+    /// to run them; a task that it does not reach is left out.
+    pub fn backtraces(&self, run: impl FnOnce()) -> Vec<AsyncBacktrace> {
+        self.sweep(TRACING, CellRef::wake);
+        run();
+        self.mode.fetch_and(!TRACING, Relaxed);
+        mem::take(&mut *self.traces.lock()).into_values().collect()
+    }
+
+    fn sweep(&self, mode: u8, visit: impl Fn(&CellRef)) {
+        self.mode.fetch_or(mode, Relaxed);
+        for shard in &self.shards {
+            let tasks: Vec<CellRef> = shard.lock().iter().copied().map(CellRef::new).collect();
+            tasks.into_iter().for_each(|task| visit(&task));
+        }
+    }
+
+    #[inline]
+    fn is(&self, mode: u8) -> bool {
+        self.mode.load(Relaxed) & mode != 0
+    }
+
+    #[inline]
+    pub(super) fn is_watching(&self) -> bool {
+        self.is(CANCELLING | TRACING)
+    }
+
+    pub(super) fn is_cancelling(&self) -> bool {
+        self.is(CANCELLING)
+    }
+
+    pub(super) fn is_tracing(&self) -> bool {
+        self.is(TRACING)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn trace<T>(&self, cell: RawCell, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        let (polled, mut trace) = trail::record(|| trail::restart(false, poll));
+        if polled.is_pending() {
+            site::complete_trace(&mut trace);
+            self.traces.lock().insert(cell.0.addr().get(), trace);
+        }
+        polled
+    }
+
+    fn shard(&self, cell: RawCell) -> &Mutex<Vec<RawCell>> {
+        &self.shards[cell.0.addr().get() / SHARD_STRIDE % SHARDS]
+    }
+
+    #[inline]
+    fn is_enrolled(cell: RawCell) -> bool {
+        cell.header().roster_position.load(Relaxed) != NOT_ENROLLED
+    }
+
+    #[inline]
+    pub(super) fn enrol(cell: RawCell) {
+        if !Self::is_enrolled(cell)
+            && let Some(roster) = cell.executor().borrow_roster()
+        {
+            roster.insert(cell);
+        }
+    }
+
+    #[inline]
+    pub(super) fn withdraw(cell: RawCell) {
+        if Self::is_enrolled(cell)
+            && let Some(roster) = cell.executor().borrow_roster()
+        {
+            roster.remove(cell);
+        }
+    }
+
+    fn insert(&self, cell: RawCell) {
+        let mut shard = self.shard(cell).lock();
+        let position = u32::try_from(shard.len()).expect("too many suspended tasks");
+        cell.header().roster_position.store(position, Relaxed);
+        shard.push(cell);
+        drop(shard);
+        if self.is(DRAINING) {
+            CellRef::new(cell).drain();
+        }
+        if self.is(CANCELLING) {
+            cell.cancel_unless_shielded();
+        }
+    }
+
+    fn remove(&self, cell: RawCell) {
+        let mut shard = self.shard(cell).lock();
+        let position = cell.header().roster_position.load(Relaxed);
+        shard.swap_remove(position as usize);
+        if let Some(moved) = shard.get(position as usize) {
+            moved.header().roster_position.store(position, Relaxed);
+        }
+        if !shard.is_empty() {
+            return;
+        }
+        shard.shrink_to(KEPT_CAPACITY);
+        drop(shard);
+        if self.is(DRAINING) {
+            let observer = self.observer.lock().clone();
+            observer.inspect(|observer| observer.wake_by_ref());
+        }
+    }
+}
+
+impl fmt::Debug for Roster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Roster").field("len", &self.len()).finish()
+    }
+}

@@ -1,0 +1,103 @@
+//! An executor with no thread of its own.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::{Executor, ExecutorRef};
+use crate::runtime::{Roster, Runnable};
+use crate::stack;
+use crate::sync::Mutex;
+
+/// A queue that its owner runs when woken: a blocked thread, or a job with no executor around it.
+#[derive(Debug)]
+pub struct LocalQueue {
+    state: Mutex<State>,
+    roster: Option<Arc<Roster>>,
+}
+
+#[derive(Debug)]
+enum State {
+    Open { jobs: VecDeque<Runnable>, owner: Arc<Waker> },
+    Closed { successor: Option<ExecutorRef> },
+}
+
+impl LocalQueue {
+    /// A queue that wakes `owner` when it stops being empty.
+    pub fn new(owner: Waker, roster: Option<Arc<Roster>>) -> Self {
+        let open = State::Open { jobs: VecDeque::new(), owner: Arc::new(owner) };
+        Self { state: Mutex::new(open), roster }
+    }
+
+    /// Changes whom the queue wakes.
+    pub fn set_owner(&self, waker: &Waker) {
+        let is_stale =
+            matches!(&*self.state.lock(), State::Open { owner, .. } if !owner.will_wake(waker));
+        if is_stale {
+            let mut waker = Arc::new(waker.clone());
+            if let State::Open { owner, .. } = &mut *self.state.lock() {
+                mem::swap(owner, &mut waker);
+            }
+        }
+    }
+
+    /// Runs as many jobs as are queued now, and returns whether any are left.
+    pub fn run_queued(&self) -> bool {
+        for _ in 0..self.len() {
+            // One at a time, since a job may block and run this queue itself.
+            let job = match &mut *self.state.lock() {
+                State::Open { jobs, .. } => jobs.pop_front(),
+                State::Closed { .. } => None,
+            };
+            job.map(Runnable::run);
+        }
+        self.len() > 0
+    }
+
+    /// Sends queued and future jobs to `successor`, or cancels them if there is none.
+    pub fn close(&self, successor: Option<ExecutorRef>) {
+        let before = mem::replace(&mut *self.state.lock(), State::Closed { successor });
+        if let State::Open { jobs, .. } = before {
+            jobs.into_iter().for_each(|job| self.submit(job));
+        }
+    }
+
+    fn len(&self) -> usize {
+        match &*self.state.lock() {
+            State::Open { jobs, .. } => jobs.len(),
+            State::Closed { .. } => 0,
+        }
+    }
+}
+
+impl Executor for LocalQueue {
+    fn submit(&self, job: Runnable) {
+        let mut state = self.state.lock();
+        match &mut *state {
+            State::Open { jobs, owner } => {
+                let owner = jobs.is_empty().then(|| owner.clone());
+                jobs.push_back(job);
+                drop(state);
+                if let Some(owner) = owner {
+                    stack::ensure(|| owner.wake_by_ref());
+                }
+            }
+            State::Closed { successor } => {
+                let successor = successor.clone();
+                drop(state);
+                if let Some(successor) = successor {
+                    stack::ensure(|| successor.submit(job));
+                }
+            }
+        }
+    }
+
+    fn roster(&self) -> Option<Arc<Roster>> {
+        self.roster.clone()
+    }
+
+    fn has_waiting_work(&self) -> bool {
+        self.len() > 0
+    }
+}

@@ -1,0 +1,112 @@
+//! Where tasks run.
+
+pub(crate) mod fallback;
+mod local_queue;
+mod reference;
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use local_queue::LocalQueue;
+pub use reference::ExecutorRef;
+
+use super::{Roster, Runnable};
+
+/// Something that runs tasks.
+///
+/// Only [`submit`](Self::submit) is required. To schedule on an executor it must be `Clone`, or be
+/// in an `Arc`.
+///
+/// ```
+/// use cotask::{Executor, Runnable, Task, blocking_wait};
+///
+/// #[derive(Clone)]
+/// struct ThreadPerJob;
+///
+/// impl Executor for ThreadPerJob {
+///     fn submit(&self, job: Runnable) {
+///         std::thread::spawn(|| job.run());
+///     }
+/// }
+///
+/// assert_eq!(blocking_wait(Task::ready(3).schedule_on(&ThreadPerJob)), 3);
+/// ```
+pub trait Executor: Send + Sync + 'static {
+    /// Queues `job`, to be [run](Runnable::run) later. This is called from wakers, on any thread, so
+    /// it must not run the job itself. An executor that has closed drops it, which cancels its task.
+    fn submit(&self, job: Runnable);
+
+    /// The executor that this value is a handle to. If there is one, tasks go straight to it and
+    /// use no other method of the handle. If not, each [`ExecutorRef`] made from this value holds a
+    /// clone of it and counts as a separate executor.
+    fn executor_ref(&self) -> Option<ExecutorRef> {
+        None
+    }
+
+    /// The clock that this executor's timers follow, if not the system's.
+    fn clock(&self) -> Option<Arc<dyn Clock>> {
+        None
+    }
+
+    /// Where to list this executor's suspended tasks, if it needs to find them when it stops.
+    fn roster(&self) -> Option<Arc<Roster>> {
+        None
+    }
+
+    /// Calls `wait`, which blocks the thread in the middle of one of this executor's jobs. The
+    /// executor can use the chance to have another thread take over.
+    fn block_in_place(&self, wait: &mut dyn FnMut()) {
+        wait();
+    }
+
+    /// Whether other jobs are waiting for the calling thread. If so, a task that has run for a
+    /// millisecond without suspending yields at an `.await` of another task.
+    fn has_waiting_work(&self) -> bool {
+        false
+    }
+
+    /// Whether the executor can run nothing until the calling thread returns from the job that it
+    /// is in. If so, blocking on one of its tasks panics instead of hanging.
+    fn is_held_by_current_thread(&self) -> bool {
+        false
+    }
+}
+
+impl<E: Executor> Executor for Arc<E> {
+    fn submit(&self, job: Runnable) {
+        E::submit(self, job);
+    }
+
+    fn executor_ref(&self) -> Option<ExecutorRef> {
+        Some(ExecutorRef::from_arc(self.clone()))
+    }
+}
+
+impl Executor for Arc<dyn Executor> {
+    fn submit(&self, job: Runnable) {
+        (**self).submit(job);
+    }
+
+    fn executor_ref(&self) -> Option<ExecutorRef> {
+        Some(ExecutorRef::from_arc(self.clone()))
+    }
+}
+
+/// A future from a [`Clock`] that ends when its deadline has passed.
+pub type Alarm = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+
+/// A source of time that an [`Executor`] gives to its tasks' timers.
+pub trait Clock: Send + Sync + 'static {
+    /// The time now. It never goes back.
+    fn now(&self) -> Instant;
+
+    /// An alarm for `deadline`. It must wake its waker only once it has ended, since a timeout
+    /// takes the wake itself as the signal to cancel.
+    fn alarm(&self, deadline: Instant) -> Alarm;
+
+    /// Randomness for jitter. A clock that replays its runs draws this from its own seed.
+    fn random(&self) -> u64 {
+        fastrand::u64(..)
+    }
+}

@@ -1,0 +1,13 @@
+//! Started tasks, the tree of jobs, and the executors that run them.
+//!
+//! These four refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is a
+//! [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
+
+pub(crate) mod cell;
+pub(crate) mod executor;
+pub(crate) mod job;
+pub(crate) mod preempt;
+pub(crate) mod site;
+
+pub use cell::{Next, Roster, Runnable, RunnableId};
+pub use executor::{Alarm, Clock, Executor, ExecutorRef, LocalQueue};

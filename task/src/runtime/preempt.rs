@@ -1,0 +1,64 @@
+//! Makes a task that never suspends yield, if that keeps something waiting.
+
+use std::cell::Cell;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use super::Executor;
+use super::site::{self, Home, Site};
+use crate::stack;
+use crate::sync::{MODELLING, per_thread};
+use crate::trail::real_waker;
+
+/// Awaits between checks.
+const PERIOD: u32 = 512;
+/// Coming back after a yield takes longer, the deeper the native stack is.
+const DEEP_PERIOD: u32 = PERIOD << 7;
+const TIME_SLICE: Duration = Duration::from_millis(1);
+
+per_thread! {
+    static BUDGET: Cell<u32> = Cell::new(PERIOD);
+}
+
+/// Counts one await, and returns whether it must answer `Pending`. If so, `waker` has been woken.
+#[inline(always)]
+pub(crate) fn checkpoint(waker: &Waker) -> bool {
+    !spend() && yields(waker)
+}
+
+/// The fast half of [`checkpoint`]: counts one await, unless a check is due.
+#[inline(always)]
+pub(crate) fn spend() -> bool {
+    MODELLING
+        || BUDGET.with(|budget| budget.get().checked_sub(1).map(|left| budget.set(left)).is_some())
+}
+
+#[cold]
+#[inline(never)]
+fn yields(waker: &Waker) -> bool {
+    BUDGET.with(|budget| budget.set(if stack::is_deep() { DEEP_PERIOD } else { PERIOD }));
+    let must_yield = site::with_current(|site| {
+        // Under a foreign waker, such as that of `now_or_never`, `Pending` could change a result.
+        let Some(site) = site.filter(|site| real_waker(site.waker).will_wake(real_waker(waker)))
+        else {
+            return false;
+        };
+        if !keeps_something_waiting(site) {
+            return false;
+        }
+        let now = Instant::now();
+        let since = site.root.overdue_since.get().unwrap_or(now);
+        site.root.overdue_since.set(Some(since));
+        now - since >= TIME_SLICE
+    });
+    if must_yield {
+        waker.wake_by_ref();
+    }
+    must_yield
+}
+
+fn keeps_something_waiting(site: &Site<'_>) -> bool {
+    matches!(site.root.home, Home::Executor(executor, _) if executor.has_waiting_work())
+        || site.root.job.is_woken()
+        || site.job.node().is_cancelled()
+}

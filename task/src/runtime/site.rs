@@ -1,0 +1,208 @@
+//! The job and the executor that the calling code is running in.
+//!
+//! # Ownership
+//!
+//! `CURRENT` is null, or points at the site of the innermost [`enter_site`] on this stack, which
+//! puts the previous pointer back before it returns. So it is valid for any call made from there.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
+use super::executor::fallback;
+use super::job::Node;
+use super::{Clock, Executor, ExecutorRef};
+use crate::stack;
+use crate::sync::per_thread;
+use crate::trail::{AsyncBacktrace, NameFn};
+
+per_thread! {
+    static CURRENT: Cell<*const Site<'static>> = Cell::new(ptr::null());
+}
+
+/// A job that is being polled. It has no [`Node`] until something needs one.
+pub(crate) trait JobSource {
+    fn node(&self) -> Arc<Node>;
+
+    fn existing_node(&self) -> Option<Arc<Node>>;
+
+    /// Whether it has been woken during this poll.
+    fn is_woken(&self) -> bool {
+        false
+    }
+}
+
+/// One poll of one job.
+pub(crate) struct Site<'a> {
+    pub(crate) job: &'a dyn JobSource,
+    /// The waker that the job gave its body.
+    pub(crate) waker: &'a Waker,
+    pub(crate) root: &'a Root<'a>,
+}
+
+/// One poll of a job that is not part of another: it decides the executor for all beneath it.
+pub(crate) struct Root<'a> {
+    pub(crate) home: Home<'a>,
+    pub(crate) job: &'a dyn JobSource,
+    /// When this poll was first found to be keeping something waiting.
+    pub(crate) overdue_since: Cell<Option<Instant>>,
+    is_delivering: Cell<bool>,
+    /// Where the thread was when it began this poll, if it was in another job.
+    outer: Option<&'a Site<'a>>,
+}
+
+/// Where a root job's children run.
+#[derive(Clone, Copy)]
+pub(crate) enum Home<'a> {
+    /// On the executor of this started task.
+    Executor(&'a ExecutorRef, &'static NameFn),
+    /// On a blocked thread, whose executor is made on demand.
+    Thread(fn() -> ExecutorRef, &'static NameFn),
+    /// In place, on a queue that the job itself runs.
+    Hosted,
+}
+
+/// Tells the sites on one stack apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SiteId(usize);
+
+#[inline]
+pub(crate) fn current_id() -> SiteId {
+    SiteId(CURRENT.with(Cell::get).addr())
+}
+
+#[inline]
+pub(crate) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
+    // SAFETY: see the module's rule; the reference does not outlive this call.
+    read(unsafe { CURRENT.with(Cell::get).as_ref() })
+}
+
+/// Runs `work` in `job`: a root with the given home, or else part of the current job.
+#[inline(always)]
+pub(crate) fn enter_site<R>(
+    job: &dyn JobSource,
+    home: Option<Home<'_>>,
+    waker: &Waker,
+    work: impl FnOnce() -> R,
+) -> R {
+    struct Restore(*const Site<'static>);
+
+    impl Drop for Restore {
+        #[inline(always)]
+        fn drop(&mut self) {
+            CURRENT.with(|current| current.set(self.0));
+        }
+    }
+
+    let restore = Restore(CURRENT.with(Cell::get));
+    // SAFETY: see the module's rule; the reference does not outlive this call.
+    let outer: Option<&Site<'_>> = unsafe { restore.0.as_ref() };
+    let own_root;
+    let root = match (home, outer) {
+        (None, Some(outer)) => outer.root,
+        _ => {
+            let home = home.unwrap_or(Home::Hosted);
+            own_root = Root {
+                home,
+                job,
+                overdue_since: Cell::new(None),
+                is_delivering: Cell::new(false),
+                outer,
+            };
+            &own_root
+        }
+    };
+    let site = Site { job, waker, root };
+    CURRENT.with(|current| current.set((&raw const site).cast()));
+    let _restore = restore;
+    work()
+}
+
+/// The node of the nearest enclosing job.
+pub(crate) fn current_node() -> Option<Arc<Node>> {
+    with_current(|site| site.map(|site| site.job.node()))
+}
+
+/// Whether the nearest enclosing job has been cancelled.
+pub(crate) fn is_cancelled() -> bool {
+    current_node().is_some_and(|node| node.is_cancelled())
+}
+
+/// Notes that a cancelled job is about to poll its body again, so that it can collect results.
+pub(crate) fn begin_delivery() {
+    with_current(|site| site.iter().for_each(|site| site.root.is_delivering.set(true)));
+}
+
+/// Whether [`begin_delivery`] has been called during this poll of the root.
+pub(crate) fn is_delivering() -> bool {
+    with_current(|site| site.is_some_and(|site| site.root.is_delivering.get()))
+}
+
+/// The executor that users see.
+pub(crate) fn executor() -> Option<ExecutorRef> {
+    with_current(|site| match site?.root.home {
+        Home::Executor(executor, _) => (!executor.is_stand_in()).then(|| executor.clone()),
+        Home::Thread(executor, _) => Some(executor()),
+        Home::Hosted => None,
+    })
+}
+
+/// Where children and adopted work run. There is always somewhere.
+pub(crate) fn home() -> ExecutorRef {
+    with_current(|site| match site.map(|site| (site.root.home, site.root.job)) {
+        Some((Home::Executor(executor, _), _)) => executor.clone(),
+        Some((Home::Thread(executor, _), _)) => executor(),
+        Some((Home::Hosted, job)) => job.node().host(),
+        None => fallback::executor(),
+    })
+}
+
+/// Lends the executor's clock, if it has one of its own.
+#[inline]
+pub(crate) fn with_clock<R>(read: impl FnOnce(Option<&dyn Clock>) -> R) -> R {
+    with_current(|site| match site.map(|site| site.root.home) {
+        Some(Home::Executor(executor, _)) => read(executor.borrow_clock()),
+        _ => read(None),
+    })
+}
+
+/// Whether the thread is blocked on the calling code, from inside some other job.
+#[inline]
+pub(crate) fn is_blocking_a_job() -> bool {
+    with_current(|site| {
+        site.is_some_and(|site| {
+            site.root.outer.is_some() && matches!(site.root.home, Home::Thread(..))
+        })
+    })
+}
+
+/// Adds the started task that the caller is in to `trace`, and those that await it across hops.
+pub(crate) fn complete_trace(trace: &mut AsyncBacktrace) {
+    with_current(|site| {
+        let Some(Site { root, .. }) = site else { return };
+        if let Home::Executor(_, name) | Home::Thread(_, name) = root.home {
+            trace.push(*name);
+        }
+        if let Some(node) = root.job.existing_node() {
+            trace.extend(node.awaited_from());
+        }
+    });
+}
+
+/// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
+pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
+    fn tell(site: Option<&Site<'_>>, wait: &mut dyn FnMut()) {
+        let Some(Site { root, .. }) = site else { return wait() };
+        stack::ensure(|| match root.home {
+            Home::Executor(executor, _) => executor.block_in_place(&mut || tell(root.outer, wait)),
+            _ => tell(root.outer, wait),
+        });
+    }
+
+    let (mut wait, mut result) = (Some(wait), None);
+    with_current(|site| tell(site, &mut || result = wait.take().map(|wait| wait())));
+    result.expect("`Executor::block_in_place` must call its argument once")
+}

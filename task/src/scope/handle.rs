@@ -1,0 +1,104 @@
+//! What a scope's body launches its children with.
+
+use std::convert::{Infallible, identity};
+use std::sync::Arc;
+
+use super::group::{Group, Start};
+use crate::handles::{Job, SemiFuture};
+
+/// Launches the children of a [`scope`](crate::scope()), a
+/// [`supervisor_scope`](crate::supervisor_scope) or an [`AsyncScope`](crate::AsyncScope).
+///
+/// Children are queued on the scope's executor, or run in place if there is none. They have the
+/// scope's context plus their launcher's. A child may keep a clone of this, to launch siblings; one
+/// that is launched after the scope has ended or been cancelled never runs.
+#[derive(Clone)]
+pub struct Scope(pub(super) Arc<Group<Infallible>>);
+
+impl Scope {
+    /// Starts a child, and drops its value.
+    pub fn launch<F>(&self, child: F) -> Job
+    where
+        F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), Ok, Start::Now).0
+    }
+
+    /// Adds a child that waits for [`Job::start`] or [`Job::join`]. If neither has come when the
+    /// rest of the scope has ended, it is cancelled.
+    pub fn launch_lazy<F>(&self, child: F) -> Job
+    where
+        F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), Ok, Start::Lazily).0
+    }
+
+    /// Starts a child, and gives its handle. Its panic goes to the handle under a supervisor, and
+    /// otherwise to the scope, whether or not the handle is awaited.
+    pub fn spawn<F>(&self, child: F) -> SemiFuture<F::Output>
+    where
+        F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), Ok, Start::Now).1
+    }
+
+    /// Cancels the children, present and future. The body goes on.
+    pub fn cancel(&self) {
+        self.0.node.cancel();
+    }
+
+    /// The job that the children are under. It is completing once the body has returned.
+    pub fn job(&self) -> Job {
+        Job::new(self.0.node.clone())
+    }
+}
+
+/// The [`Scope`] of a [`try_scope`](crate::try_scope), whose children give `Result`s.
+pub struct TryScope<E>(pub(super) Arc<Group<E>>);
+
+impl<E: Send + 'static> TryScope<E> {
+    /// [`Scope::launch`]. An `Err` ends the scope.
+    pub fn launch<T: Send + 'static, F>(&self, child: F) -> Job
+    where
+        F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), identity, Start::Now).0
+    }
+
+    /// [`Scope::launch_lazy`]. An `Err` ends the scope.
+    pub fn launch_lazy<T: Send + 'static, F>(&self, child: F) -> Job
+    where
+        F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), identity, Start::Lazily).0
+    }
+
+    /// [`Scope::spawn`]. An `Err` ends the scope, so the handle gives only the value.
+    pub fn spawn<T: Send + 'static, F>(&self, child: F) -> SemiFuture<T>
+    where
+        F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
+    {
+        self.0.spawn(child.into_future(), identity, Start::Now).1
+    }
+
+    /// [`Scope::cancel`].
+    pub fn cancel(&self) {
+        self.0.node.cancel();
+    }
+
+    /// [`Scope::job`].
+    pub fn job(&self) -> Job {
+        Job::new(self.0.node.clone())
+    }
+}
+
+impl<E> Clone for TryScope<E> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+opaque_debug! {
+    Scope;
+    TryScope[E];
+}

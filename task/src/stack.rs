@@ -1,0 +1,93 @@
+//! Moves recursion onto a fresh stack segment before the current stack runs out.
+
+use std::cell::Cell;
+
+use corosensei::stack::{DefaultStack, Stack};
+
+use crate::sync::{MODELLING, per_thread};
+
+/// The stack that user code can count on, beneath any check.
+const RED_ZONE: usize = 256 << 10;
+const SEGMENT: usize = 2 << 20;
+/// Loom and Miri run threads on stacks of their own.
+const CAN_GROW: bool = !MODELLING && !cfg!(miri);
+const UNMEASURED: usize = usize::MAX;
+
+per_thread! {
+    /// The lowest address of the current stack that leaves a whole red zone.
+    static FLOOR: Cell<usize> = Cell::new(UNMEASURED);
+    static SEGMENTS_IN_USE: Cell<usize> = Cell::new(0);
+    /// Spares a loop that straddles the edge from mapping a segment at each turn.
+    static SPARE: Cell<Option<DefaultStack>> = Cell::new(None);
+}
+
+/// Runs `work` with at least a red zone of stack.
+#[inline]
+pub(crate) fn ensure<R>(work: impl FnOnce() -> R) -> R {
+    if has_room() {
+        return work();
+    }
+    // Erased, so that there is one copy of the cold path.
+    let (mut work, mut result) = (Some(work), None);
+    grow(&mut || result = work.take().map(|work| work()));
+    result.expect("`grow` runs its work")
+}
+
+#[inline(always)]
+pub(crate) fn has_room() -> bool {
+    !CAN_GROW || position() > FLOOR.with(Cell::get)
+}
+
+/// Whether the caller is so deeply nested that it has left its thread's own stack well behind.
+pub(crate) fn is_deep() -> bool {
+    SEGMENTS_IN_USE.with(Cell::get) > 1
+}
+
+#[inline(always)]
+fn position() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}
+
+#[cold]
+#[inline(never)]
+fn grow(work: &mut dyn FnMut()) {
+    if FLOOR.with(Cell::get) == UNMEASURED {
+        let bottom = position() - stacker::remaining_stack().unwrap_or(0);
+        FLOOR.with(|floor| floor.set(bottom + RED_ZONE));
+        if has_room() {
+            return work();
+        }
+    }
+    let mut visit = Visit::begin();
+    corosensei::on_stack(visit.segment.as_mut().expect("held until the drop"), work);
+}
+
+/// A stay on a segment, undone on return and on unwinding alike.
+struct Visit {
+    segment: Option<DefaultStack>,
+    outer_floor: usize,
+}
+
+impl Visit {
+    fn begin() -> Self {
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let segment = spare.unwrap_or_else(|| {
+            DefaultStack::new(SEGMENT).expect("no memory left for a stack segment")
+        });
+        SEGMENTS_IN_USE.with(|count| count.set(count.get() + 1));
+        Self {
+            outer_floor: FLOOR.with(|floor| floor.replace(segment.limit().get() + RED_ZONE)),
+            segment: Some(segment),
+        }
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        FLOOR.with(|floor| floor.set(self.outer_floor));
+        SEGMENTS_IN_USE.with(|count| count.set(count.get() - 1));
+        // A thread that is exiting keeps no spare.
+        let _ = SPARE.try_with(|spare| spare.set(self.segment.take()));
+    }
+}

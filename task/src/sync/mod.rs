@@ -1,0 +1,60 @@
+//! The one source of atomics, locks, threads and thread-locals.
+//!
+//! Under `--cfg cotask_loom` they are loom's, so the models run the shipped code. `Arc` stays
+//! std's either way, because loom's has no `Weak` and no `Wake`.
+
+mod lock;
+mod spin;
+
+pub use lock::{Condvar, Mutex, MutexGuard};
+pub use spin::Spinner;
+
+#[cfg(cotask_loom)]
+pub use loom::{cell::UnsafeCell, sync::atomic, thread};
+#[cfg(not(cotask_loom))]
+pub use std::{sync::atomic, thread};
+
+/// Whether loom is driving. A model has no clock, so nothing in it spins or times out.
+pub const MODELLING: bool = cfg!(cotask_loom);
+
+/// Primitives for statics, which outlive every loom model and so are never loom's.
+pub mod global {
+    pub use super::lock::GlobalMutex as Mutex;
+    pub use std::sync::{Condvar, LazyLock, atomic, mpsc};
+    pub use std::thread;
+}
+
+/// `std::cell::UnsafeCell` with the interface of loom's.
+#[cfg(not(cotask_loom))]
+#[derive(Debug)]
+pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+#[cfg(not(cotask_loom))]
+impl<T> UnsafeCell<T> {
+    /// Wraps `value`.
+    #[inline]
+    pub fn new(value: T) -> Self {
+        Self(std::cell::UnsafeCell::new(value))
+    }
+
+    /// Lends a pointer for exclusive use.
+    #[inline]
+    pub fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}
+
+/// Declares thread-locals with constant initialisers.
+#[cfg(not(cotask_loom))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! per_thread {
+    ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {
+        ::std::thread_local! { $($(#[$meta])* static $name: $type = const { $init };)+ }
+    };
+}
+
+#[cfg(cotask_loom)]
+pub use loom::thread_local as per_thread;
+#[cfg(not(cotask_loom))]
+pub use per_thread;

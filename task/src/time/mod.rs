@@ -1,0 +1,10 @@
+//! Timers. They follow the executor's [`Clock`](crate::Clock), or the system's if it has none.
+
+mod retry;
+mod sleep;
+mod system;
+mod timeout;
+
+pub use retry::{Backoff, Retry, retry};
+pub use sleep::{Sleep, now, sleep, sleep_until};
+pub use timeout::{Timeout, timeout, timeout_at};

@@ -1,0 +1,146 @@
+//! Trying again after a pause.
+
+use std::f64::consts::TAU;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+
+use super::{Sleep, sleep};
+use crate::runtime::{preempt, site};
+
+/// How often [`retry`] tries again, and how long it pauses first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Backoff {
+    retries: u32,
+    shortest: Duration,
+    longest: Duration,
+    jitter: f64,
+}
+
+impl Backoff {
+    /// Up to `retries` more attempts after the first, with no pause.
+    pub const fn immediate(retries: u32) -> Self {
+        Self::exponential(retries, Duration::ZERO, Duration::ZERO)
+    }
+
+    /// Up to `retries` more attempts after the first. The pause starts at `shortest` and doubles each
+    /// time, up to `longest`, with a [jitter](Self::with_jitter) of 0.2. No pause is below `shortest`.
+    pub const fn exponential(retries: u32, shortest: Duration, longest: Duration) -> Self {
+        Self { retries, shortest, longest, jitter: 0.2 }
+    }
+
+    /// Multiplies each pause by `e^x`, where `x` is normal with this standard deviation, before it is
+    /// held to its bounds. 0 turns jitter off.
+    ///
+    /// # Panics
+    ///
+    /// If `deviation` is negative or not finite.
+    #[must_use]
+    #[track_caller]
+    pub const fn with_jitter(self, deviation: f64) -> Self {
+        assert!(
+            deviation.is_finite() && deviation >= 0.0,
+            "jitter must be finite and not negative"
+        );
+        Self { jitter: deviation, ..self }
+    }
+
+    fn pause_after(&self, earlier_retries: u32) -> Duration {
+        let doubled = self.shortest.as_secs_f64() * f64::from(earlier_retries.min(1000)).exp2();
+        let jittered = doubled * (self.jitter * standard_normal()).exp();
+        let pause = Duration::try_from_secs_f64(jittered).unwrap_or(Duration::MAX);
+        pause.min(self.longest).max(self.shortest)
+    }
+}
+
+/// By the Box-Muller transform.
+fn standard_normal() -> f64 {
+    let seed =
+        site::with_clock(|clock| clock.map_or_else(|| fastrand::u64(..), |clock| clock.random()));
+    let mut random = fastrand::Rng::with_seed(seed);
+    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos()
+}
+
+/// Runs a fresh future from `attempt`, in place, until one gives `Ok` or the retries are spent. It
+/// then gives the last result.
+///
+/// A panic is not retried, and neither is an error once the task has been cancelled.
+///
+/// ```
+/// use std::time::Duration;
+/// use cotask::{Backoff, blocking_wait, retry};
+///
+/// let backoff = Backoff::exponential(5, Duration::from_millis(1), Duration::from_secs(1));
+/// let mut replies = [Err("busy"), Err("busy"), Err("denied"), Ok(200)].into_iter();
+/// let request = retry(backoff, || std::future::ready(replies.next().unwrap()));
+/// assert_eq!(blocking_wait(request.when(|error| *error == "busy")), Err("denied"));
+/// ```
+pub fn retry<A, F, T, E>(backoff: Backoff, attempt: A) -> Retry<A, F::IntoFuture, fn(&E) -> bool>
+where
+    A: FnMut() -> F,
+    F: IntoFuture<Output = Result<T, E>>,
+{
+    Retry { attempt, is_transient: |_| true, backoff, retried: 0, running: None, pause: None }
+}
+
+pin_project! {
+    /// The future of [`retry`].
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Retry<A, F, P> {
+        attempt: A,
+        is_transient: P,
+        backoff: Backoff,
+        retried: u32,
+        #[pin]
+        running: Option<F>,
+        pause: Option<Sleep>,
+    }
+}
+
+impl<A, F, E> Retry<A, F, fn(&E) -> bool> {
+    /// Retries only the errors for which `is_transient` is true.
+    pub fn when<P: FnMut(&E) -> bool>(self, is_transient: P) -> Retry<A, F, P> {
+        let Self { attempt, backoff, retried, running, pause, .. } = self;
+        Retry { attempt, is_transient, backoff, retried, running, pause }
+    }
+}
+
+impl<A, I, P, T, E> Future for Retry<A, I::IntoFuture, P>
+where
+    A: FnMut() -> I,
+    I: IntoFuture<Output = Result<T, E>>,
+    P: FnMut(&E) -> bool,
+{
+    type Output = Result<T, E>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        loop {
+            if let Some(pause) = this.pause {
+                ready!(Pin::new(pause).poll(cx));
+                // Even a pause of zero is a point at which a cancelled task ends.
+                if site::is_cancelled() || preempt::checkpoint(cx.waker()) {
+                    return Poll::Pending;
+                }
+                *this.pause = None;
+            }
+            let Some(running) = this.running.as_mut().as_pin_mut() else {
+                this.running.set(Some((this.attempt)().into_future()));
+                continue;
+            };
+            let result = ready!(running.poll(cx));
+            this.running.set(None);
+            match result {
+                Err(error)
+                    if *this.retried < this.backoff.retries && (this.is_transient)(&error) => {}
+                last => return Poll::Ready(last),
+            }
+            *this.pause = Some(sleep(this.backoff.pause_after(*this.retried)));
+            *this.retried += 1;
+        }
+    }
+}
+
+opaque_debug! { Retry[A, F, P]; }

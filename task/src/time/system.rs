@@ -1,0 +1,141 @@
+//! Timers on the system's clock, served by one thread that the first of them starts.
+//!
+//! The thread sleeps until `next_wake`, and only then looks at the timers. A new timer disturbs it
+//! only by being earlier than that, and a removed one never does. So timeouts that do not fire cost
+//! one lock to add and one to remove, on a shard that other threads rarely share.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::mem;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::CachePadded;
+
+use crate::failure::contain;
+use crate::sync::global::atomic::Ordering::Relaxed;
+use crate::sync::global::atomic::{AtomicU64, AtomicUsize};
+use crate::sync::global::{Condvar, LazyLock, Mutex, thread};
+use crate::sync::{MODELLING, per_thread};
+
+const SHARDS: usize = 16;
+const NEVER: Nanos = Nanos::MAX;
+
+/// Time since the service began.
+type Nanos = u64;
+
+static SERVICE: LazyLock<Service> = LazyLock::new(Service::start);
+
+per_thread! {
+    static OWN_SHARD: Cell<Option<usize>> = Cell::new(None);
+}
+
+struct Service {
+    began: Instant,
+    shards: [CachePadded<Mutex<Shard>>; SHARDS],
+    threads_seen: AtomicUsize,
+    /// Relaxed: the thread raises it before it locks each shard, and a timer reads it after locking one.
+    next_wake: AtomicU64,
+    asleep: Mutex<()>,
+    earlier_timer: Condvar,
+}
+
+#[derive(Default)]
+struct Shard {
+    timers: BTreeMap<(Nanos, u64), Waker>,
+    next_serial: u64,
+}
+
+/// Wakes a waker at its deadline. Dropping it removes it at once.
+pub(super) struct Timer {
+    shard: usize,
+    key: (Nanos, u64),
+}
+
+impl Timer {
+    /// In a loom model there is no time, and so no timer.
+    pub(super) fn set(deadline: Instant, waker: Waker) -> Option<Self> {
+        if MODELLING {
+            return None;
+        }
+        let service = &*SERVICE;
+        let deadline = service.nanos_at(deadline);
+        let shard = OWN_SHARD.with(|own| {
+            let shard =
+                own.get().unwrap_or_else(|| service.threads_seen.fetch_add(1, Relaxed) % SHARDS);
+            own.set(Some(shard));
+            shard
+        });
+
+        let mut timers = service.shards[shard].lock();
+        let key = (deadline, timers.next_serial);
+        timers.next_serial += 1;
+        timers.timers.insert(key, waker);
+        drop(timers);
+
+        if deadline < service.next_wake.load(Relaxed) {
+            let _asleep = service.asleep.lock();
+            service.next_wake.fetch_min(deadline, Relaxed);
+            service.earlier_timer.notify_one();
+        }
+        Some(Self { shard, key })
+    }
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        let waker = SERVICE.shards[self.shard].lock().timers.remove(&self.key);
+        drop(waker);
+    }
+}
+
+impl Service {
+    fn start() -> Self {
+        thread::Builder::new()
+            .name("cotask-timer".into())
+            .spawn(|| SERVICE.run())
+            .expect("cannot start the timer thread");
+        Self {
+            began: Instant::now(),
+            shards: Default::default(),
+            threads_seen: AtomicUsize::new(0),
+            next_wake: AtomicU64::new(NEVER),
+            asleep: Mutex::new(()),
+            earlier_timer: Condvar::new(),
+        }
+    }
+
+    fn nanos_at(&self, time: Instant) -> Nanos {
+        time.saturating_duration_since(self.began).as_nanos().try_into().unwrap_or(NEVER)
+    }
+
+    fn run(&self) -> ! {
+        loop {
+            let now = self.sleep_until_next_wake();
+            for shard in &self.shards {
+                let mut shard = shard.lock();
+                let later = shard.timers.split_off(&(now + 1, 0));
+                if let Some((&(deadline, _), _)) = later.first_key_value() {
+                    self.next_wake.fetch_min(deadline, Relaxed);
+                }
+                let due = mem::replace(&mut shard.timers, later);
+                drop(shard);
+                due.into_values().for_each(|waker| contain(|| waker.wake()));
+            }
+        }
+    }
+
+    fn sleep_until_next_wake(&self) -> Nanos {
+        let mut asleep = self.asleep.lock();
+        loop {
+            let now = self.nanos_at(Instant::now());
+            let left = self.next_wake.load(Relaxed).saturating_sub(now);
+            if left == 0 {
+                self.next_wake.store(NEVER, Relaxed);
+                return now;
+            }
+            let waited = self.earlier_timer.wait_timeout(asleep, Duration::from_nanos(left));
+            asleep = waited.expect("nothing panics under this lock").0;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Cancelling work at a deadline.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use pin_project_lite::pin_project;
+
+use super::{Sleep, sleep, sleep_until};
+use crate::cancel::value_or;
+use crate::failure::TimedOut;
+use crate::runtime::job::{Boundary, Lineage};
+
+/// Runs `future` in place, and cancels it if it is still suspended `duration` after the first poll.
+///
+/// It returns only when the future's children and clean-up have ended. The future is polled at least
+/// once, and once more at the deadline; a value or a panic that it does produce beats the timeout.
+///
+/// ```
+/// use std::time::Duration;
+/// use cotask::{TimedOut, blocking_wait, sleep, timeout};
+///
+/// let slow = sleep(Duration::from_secs(60));
+/// assert_eq!(blocking_wait(timeout(Duration::from_millis(1), slow)), Err(TimedOut));
+/// ```
+#[inline]
+pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { boundary: Boundary::new(future.into_future()), deadline: sleep(duration) }
+}
+
+/// [`timeout`] with a deadline on the clock of [`now`](crate::now).
+#[inline]
+pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
+    Timeout { boundary: Boundary::new(future.into_future()), deadline: sleep_until(deadline) }
+}
+
+pin_project! {
+    /// The future of [`timeout`] and [`timeout_at`].
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct Timeout<F: Future> {
+        #[pin]
+        boundary: Boundary<F>,
+        deadline: Sleep,
+    }
+}
+
+impl<F: Future> Future for Timeout<F> {
+    type Output = Result<F::Output, TimedOut>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        this.deadline.start();
+        let result = ready!(
+            this.boundary.poll(cx, Lineage::Ambient, |watch| watch.poll_signal(this.deadline))
+        );
+        this.deadline.disarm();
+        Poll::Ready(value_or(result, TimedOut))
+    }
+}
+
+opaque_debug! { Timeout[F] where (F: Future); }

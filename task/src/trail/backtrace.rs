@@ -1,0 +1,156 @@
+//! The chain of awaiting tasks, by name.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::mem::ManuallyDrop;
+
+use super::level::{NameFn, top};
+use crate::sync::per_thread;
+
+/// The longest cycle of mutual recursion that is folded.
+const MAX_CYCLE: usize = 8;
+/// Fewer repeats than this are printed one by one.
+const MIN_REPEATS: usize = 4;
+/// A trace that is stored at a hop keeps this many tasks of each deep chain, and a few times as
+/// many in all, so that a hop costs the same at any depth.
+const STORED_PER_CHAIN: usize = 32;
+const STORED_IN_ALL: usize = 3 * STORED_PER_CHAIN;
+
+/// The chain of awaiting tasks, innermost first, from [`async_backtrace`](crate::async_backtrace).
+///
+/// It displays one function a line, with long repeats folded.
+#[derive(Clone, Default)]
+pub struct AsyncBacktrace {
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy)]
+enum Entry {
+    Task(NameFn),
+    /// Tasks whose names were not kept.
+    Gap,
+}
+
+impl AsyncBacktrace {
+    /// The tasks that this thread is polling.
+    pub(crate) fn here() -> Self {
+        Self::walk(usize::MAX, usize::MAX)
+    }
+
+    /// Like [`Self::here`], in bounded time.
+    pub(crate) fn abridged() -> Self {
+        Self::walk(STORED_PER_CHAIN, STORED_IN_ALL)
+    }
+
+    fn walk(per_chain: usize, in_all: usize) -> Self {
+        let mut entries = Vec::new();
+        let mut position = top();
+        while let Some((name, outer)) = position.step_out() {
+            if entries.len() >= in_all {
+                entries.push(Entry::Gap);
+                break;
+            }
+            if let Some(chain) = position.chain()
+                && chain.visit(per_chain, &mut |name| entries.push(Entry::Task(name))) > 0
+            {
+                entries.push(Entry::Gap);
+            }
+            entries.push(Entry::Task(name));
+            position = outer;
+        }
+        Self { entries }
+    }
+
+    /// Cuts the middle out of a trace that has grown long over many hops.
+    pub(crate) fn abridge(&mut self) {
+        if self.entries.len() > 2 * STORED_IN_ALL {
+            let middle = STORED_IN_ALL..self.entries.len() - STORED_PER_CHAIN;
+            self.entries.splice(middle, [Entry::Gap]);
+            self.entries.shrink_to_fit();
+        }
+    }
+
+    pub(crate) fn push(&mut self, name: NameFn) {
+        self.entries.push(Entry::Task(name));
+    }
+
+    pub(crate) fn extend(&mut self, outer: &Self) {
+        self.entries.extend(&outer.entries);
+    }
+
+    /// The path of each function, innermost first, with nothing folded. `...` stands for the
+    /// middle of a very deep chain on the far side of a hop.
+    pub fn functions(&self) -> impl Iterator<Item = &'static str> {
+        let names = self.entries.iter().map(|entry| match entry {
+            Entry::Task(name) => name().trim_end_matches("::{{closure}}"),
+            Entry::Gap => "...",
+        });
+        // The library's own adapters say nothing about where the user's code is.
+        names.filter(|name| !name.starts_with("cotask_task::") && !name.starts_with("core::"))
+    }
+}
+
+/// The length of the cycle that `names` starts with, and how often it runs.
+fn leading_cycle(names: &[&str]) -> (usize, usize) {
+    let repeats = |length: usize| {
+        names.chunks_exact(length).take_while(|turn| *turn == &names[..length]).count()
+    };
+    (1..=MAX_CYCLE)
+        .map(|length| (length, repeats(length)))
+        .find(|&(_, repeats)| repeats >= MIN_REPEATS)
+        .unwrap_or((1, 1))
+}
+
+impl fmt::Display for AsyncBacktrace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<&str> = self.functions().collect();
+        let mut rest = &names[..];
+        while !rest.is_empty() {
+            let (length, repeats) = leading_cycle(rest);
+            for name in &rest[..length] {
+                writeln!(f, "{name}")?;
+            }
+            match (length, repeats) {
+                (_, 1) => {}
+                (1, _) => writeln!(f, "  (the line above, {repeats} times)")?,
+                _ => writeln!(f, "  (the {length} lines above, {repeats} times)")?,
+            }
+            rest = &rest[length * repeats..];
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for AsyncBacktrace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+per_thread! {
+    /// The trace being recorded: empty until a task suspends. [`record`] always takes it back.
+    static RECORDING: ManuallyDrop<RefCell<Option<AsyncBacktrace>>> =
+        ManuallyDrop::new(RefCell::new(None));
+}
+
+/// Runs a poll that does not unwind, and finds the innermost task that suspends in it.
+pub(crate) fn record<R>(poll: impl FnOnce() -> R) -> (R, AsyncBacktrace) {
+    let outer = RECORDING.with(|trace| trace.replace(Some(AsyncBacktrace::default())));
+    let result = poll();
+    (result, RECORDING.with(|trace| trace.replace(outer)).unwrap_or_default())
+}
+
+pub(crate) fn is_recording() -> bool {
+    RECORDING.with(|trace| trace.borrow().is_some())
+}
+
+/// Tells a [`record`] under way that the current task is suspending.
+pub(crate) fn record_here() {
+    RECORDING.with(|trace| {
+        if let Some(trace) = &mut *trace.borrow_mut()
+            && trace.entries.is_empty()
+        {
+            *trace = AsyncBacktrace::here();
+        }
+    });
+}

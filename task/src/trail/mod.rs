@@ -1,0 +1,10 @@
+//! What a poll can learn about the polls that it is nested in.
+
+mod backtrace;
+mod level;
+mod spy;
+
+pub use backtrace::AsyncBacktrace;
+pub(crate) use backtrace::{is_recording, record, record_here};
+pub(crate) use level::{Chain, NameFn, WINDOW, restart, top};
+pub(crate) use spy::{Spy, Usage, real_waker};

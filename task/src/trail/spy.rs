@@ -1,0 +1,111 @@
+//! A waker that notes whether it was used, and otherwise stands for another.
+//!
+//! # Ownership
+//!
+//! A waker that points at a [`Spy`] exists only inside [`Spy::lend`], and only behind a reference.
+//! Its clones are clones of the real waker, so nothing that outlives the call points at the spy.
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::Ordering::Relaxed;
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, never_owned, wake_by_ref, never_owned);
+
+/// What a poll did with its waker. Later variants outrank earlier ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Usage {
+    Unused,
+    /// Something may be waiting, or may have registered and then found itself ready.
+    Cloned,
+    /// Something is certainly waiting.
+    Awaited,
+}
+
+pub(crate) struct Spy<'a> {
+    real: &'a Waker,
+    /// Atomic because a `&Waker` may be lent to a scoped thread, whose join orders the access.
+    usage: AtomicU8,
+}
+
+/// `waker`, or the waker that it stands for.
+#[inline]
+pub(crate) fn real_waker(waker: &Waker) -> &Waker {
+    Spy::behind(waker).map_or(waker, |spy| spy.real)
+}
+
+impl<'a> Spy<'a> {
+    #[inline]
+    pub(crate) fn new(waker: &'a Waker) -> Self {
+        // Looking through other spies keeps a wake one call deep at any nesting.
+        Self { real: real_waker(waker), usage: AtomicU8::new(Usage::Unused as u8) }
+    }
+
+    #[inline]
+    pub(crate) fn behind(waker: &'a Waker) -> Option<&'a Self> {
+        // SAFETY: only `lend` makes a waker with this vtable, from a spy that outlives it.
+        ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &*waker.data().cast() })
+    }
+
+    #[inline]
+    pub(crate) fn lend<R>(&self, borrower: impl FnOnce(&Waker) -> R) -> R {
+        // SAFETY: the vtable is thread-safe, and by the module's rule it is called only while
+        // `self` is borrowed.
+        let waker = ManuallyDrop::new(unsafe { Waker::new(ptr::from_ref(self).cast(), &VTABLE) });
+        borrower(&waker)
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, waker: &Waker) -> bool {
+        ptr::eq(waker.data(), ptr::from_ref(self).cast())
+    }
+
+    #[inline]
+    pub(crate) fn real(&self) -> &'a Waker {
+        self.real
+    }
+
+    #[inline]
+    pub(crate) fn note(&self, usage: Usage) {
+        if self.usage.load(Relaxed) < usage as u8 {
+            self.usage.store(usage as u8, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn usage(&self) -> Usage {
+        match self.usage.load(Relaxed) {
+            0 => Usage::Unused,
+            1 => Usage::Cloned,
+            _ => Usage::Awaited,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn reset(&self) {
+        self.usage.store(Usage::Unused as u8, Relaxed);
+    }
+}
+
+unsafe fn clone(spy: *const ()) -> RawWaker {
+    // SAFETY: see the module's rule.
+    let spy = unsafe { &*spy.cast::<Spy<'_>>() };
+    spy.note(Usage::Cloned);
+    let clone = ManuallyDrop::new(spy.real.clone());
+    RawWaker::new(clone.data(), clone.vtable())
+}
+
+unsafe fn wake_by_ref(spy: *const ()) {
+    // SAFETY: see the module's rule.
+    let spy = unsafe { &*spy.cast::<Spy<'_>>() };
+    spy.note(Usage::Awaited);
+    spy.real.wake_by_ref();
+}
+
+fn never_owned(_: *const ()) {
+    unreachable!("a spy's waker is only ever lent");
+}

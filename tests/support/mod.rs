@@ -1,0 +1,39 @@
+//! Helpers that the test binaries share.
+#![allow(dead_code, reason = "each binary uses a part")]
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{panic, thread};
+
+const PATIENCE: Duration = Duration::from_secs(if cfg!(miri) { 3600 } else { 120 });
+
+/// Scales a size down for Miri, which is thousands of times slower.
+pub const fn scaled(size: usize) -> usize {
+    if cfg!(miri) && size > 100 { 100 } else { size }
+}
+
+/// Runs `test` on a thread of its own, and fails if it hangs.
+pub fn watchdog<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    on_stack(2 << 20, test)
+}
+
+/// [`watchdog`] on a stack of 128 KiB.
+pub fn small_stack<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    on_stack(128 << 10, test)
+}
+
+/// The stack for a thread that may nest deeply. Sanitizers cannot follow a change of stack, so under
+/// them it is large enough for none to be needed.
+pub const fn stack_size(bytes: usize) -> usize {
+    if cfg!(cotask_sanitize) { 4 << 30 } else { bytes }
+}
+
+fn on_stack<T: Send + 'static>(bytes: usize, test: impl FnOnce() -> T + Send + 'static) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    let thread = thread::Builder::new().stack_size(stack_size(bytes)).spawn(move || {
+        let _running = running;
+        test()
+    });
+    assert_ne!(ended.recv_timeout(PATIENCE), Err(RecvTimeoutError::Timeout), "the test hung");
+    thread.unwrap().join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
