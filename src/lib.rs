@@ -7,5 +7,7 @@ pub use cotask_task::*;
 
 /// The names that nearly every user needs.
 pub mod prelude {
+    #[cfg(feature = "macros")]
+    pub use cotask_task::task;
     pub use cotask_task::{Task, TaskExt};
 }

@@ -60,6 +60,8 @@ pub use collect::{
     try_collect_tuple,
 };
 pub use context::{Interceptor, TaskContext, WithContext};
+#[cfg(feature = "macros")]
+pub use cotask_macros::task;
 pub use ext::TaskExt;
 pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
 pub use handles::{

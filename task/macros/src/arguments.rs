@@ -54,10 +54,7 @@ pub(crate) fn capture(signature: &mut Signature, body: &Block) -> TokenStream {
 }
 
 fn bind(argument: &mut PatType, position: usize, passing: Passing, body: &Block) -> TokenStream {
-    let cfg = argument
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"));
+    let cfg = argument.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let cfg: Vec<_> = cfg.cloned().collect();
     let span = generated_at(argument.pat.span());
 
@@ -113,12 +110,11 @@ fn is_meant_to_be_unused(name: &Ident) -> bool {
 /// The name, if the pattern is `name` or `mut name`. A capital marks a unit struct.
 fn variable(pattern: &Pat) -> Option<&Ident> {
     match pattern {
-        Pat::Ident(PatIdent {
-            ident,
-            by_ref: None,
-            subpat: None,
-            ..
-        }) if !ident.to_string().starts_with(char::is_uppercase) => Some(ident),
+        Pat::Ident(PatIdent { ident, by_ref: None, subpat: None, .. })
+            if !ident.to_string().starts_with(char::is_uppercase) =>
+        {
+            Some(ident)
+        }
         _ => None,
     }
 }

@@ -21,11 +21,7 @@ use crate::options::Options;
 use crate::syntax::generated_at;
 
 pub(crate) fn mark_direct(body: &mut Block, options: &Options) {
-    DirectAwaits {
-        options,
-        under_macro: false,
-    }
-    .visit_block_mut(body);
+    DirectAwaits { options, under_macro: false }.visit_block_mut(body);
 }
 
 /// The arguments of a macro call are mere tokens to `syn`, so the visitor never enters them.

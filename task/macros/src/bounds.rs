@@ -13,10 +13,7 @@ pub(crate) fn require(generics: &mut Generics, ty: &Type, bound: &TypeParamBound
         GenericParam::Type(param) if param.ident == name => Some(&mut param.bounds),
         _ => None,
     });
-    let predicates = generics
-        .where_clause
-        .iter_mut()
-        .flat_map(|clause| &mut clause.predicates);
+    let predicates = generics.where_clause.iter_mut().flat_map(|clause| &mut clause.predicates);
     let in_clause = predicates.filter_map(|predicate| match predicate {
         WherePredicate::Type(predicate) if predicate.bounded_ty == *ty => {
             Some(&mut predicate.bounds)
@@ -25,10 +22,7 @@ pub(crate) fn require(generics: &mut Generics, ty: &Type, bound: &TypeParamBound
     });
     match in_clause.chain(inline).next() {
         Some(bounds) => add(bounds, bound),
-        None => generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(#ty: #bound)),
+        None => generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound)),
     }
 }
 

@@ -23,10 +23,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStr
         function.item.attrs.push(options.defer());
     } else {
         function.return_task(&options)?;
-        function
-            .item
-            .attrs
-            .insert(0, allow_lints_that_spare_async_fn());
+        function.item.attrs.insert(0, allow_lints_that_spare_async_fn());
     }
     Ok(function.into_token_stream())
 }
@@ -44,11 +41,7 @@ impl Function {
 
     fn return_task(&mut self, options: &Options) -> Result<()> {
         let awaits_stay_put = !self.has_other_macros();
-        let TraitItemFn {
-            sig: signature,
-            default: body,
-            ..
-        } = &mut self.item;
+        let TraitItemFn { sig: signature, default: body, .. } = &mut self.item;
         let span = generated_at(signature.ident.span());
         let library = options.library(span);
 
@@ -56,17 +49,10 @@ impl Function {
         let (lifetime, arguments) = receiver::spelled_out(signature, |signature| {
             thread_safety::bound_parameters(signature);
             let lifetime = outlives::bound_arguments(signature, options.scoped);
-            (
-                lifetime,
-                body.as_ref()
-                    .map(|body| arguments::capture(signature, body)),
-            )
+            (lifetime, body.as_ref().map(|body| arguments::capture(signature, body)))
         });
         let (task, lifetime) = match lifetime {
-            Some(lifetime) => (
-                quote_spanned!(span=> #library::ScopedTask),
-                quote!(#lifetime,),
-            ),
+            Some(lifetime) => (quote_spanned!(span=> #library::ScopedTask), quote!(#lifetime,)),
             None => (quote_spanned!(span=> #library::Task), quote!()),
         };
         let output = output_of(signature)?;
@@ -139,10 +125,7 @@ impl Parse for Function {
         }
         let mut item: TraitItemFn = input.parse()?;
         if item.sig.asyncness.is_none() {
-            return Err(Error::new(
-                item.sig.fn_token.span,
-                "`#[task]` needs `async` before `fn`",
-            ));
+            return Err(Error::new(item.sig.fn_token.span, "`#[task]` needs `async` before `fn`"));
         }
         attributes.append(&mut item.attrs);
         item.attrs = attributes;
@@ -154,9 +137,7 @@ impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         // A trait's method has no visibility, so it has to be slipped in after the attributes.
         let mut item = self.item.clone();
-        let outer = item
-            .attrs
-            .extract_if(.., |attribute| attribute.style == AttrStyle::Outer);
+        let outer = item.attrs.extract_if(.., |attribute| attribute.style == AttrStyle::Outer);
         let visibility = &self.visibility;
         tokens.extend(quote!(#(#outer)* #visibility));
         item.to_tokens(tokens);

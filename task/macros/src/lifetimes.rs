@@ -27,10 +27,7 @@ pub(crate) fn borrowed(signature: &Signature) -> Vec<Lifetime> {
 /// Adds `lifetime` to the generic parameters, unless it is there.
 pub(crate) fn declare(signature: &mut Signature, lifetime: &Lifetime) {
     let generics = &mut signature.generics;
-    if generics
-        .lifetimes()
-        .all(|param| param.lifetime != *lifetime)
-    {
+    if generics.lifetimes().all(|param| param.lifetime != *lifetime) {
         generics.params.push(parse_quote!(#lifetime));
     }
 }
@@ -104,11 +101,7 @@ struct FreeLifetimes<F> {
 
 impl<F: FnMut(&mut Lifetime)> FreeLifetimes<F> {
     fn new(visit: F) -> Self {
-        Self {
-            visit,
-            higher_ranked: Vec::new(),
-            in_callback: false,
-        }
+        Self { visit, higher_ranked: Vec::new(), in_callback: false }
     }
 
     fn enter_callback(&mut self, visit: impl FnOnce(&mut Self)) {

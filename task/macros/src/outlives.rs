@@ -16,11 +16,7 @@ pub(crate) fn bound_arguments(signature: &mut Signature, hidden_borrows: bool) -
     lifetimes::name_elided(signature);
     let borrowed = lifetimes::borrowed(signature);
     if borrowed.is_empty() && !hidden_borrows {
-        let mut held = Held::by(
-            signature,
-            Lifetime::new("'static", Span::call_site()),
-            borrowed,
-        );
+        let mut held = Held::by(signature, Lifetime::new("'static", Span::call_site()), borrowed);
         // A `Task` can be sent away, so its result cannot borrow either.
         held.visit_return_type_mut(&mut signature.output.clone());
         held.require(signature);
@@ -55,11 +51,8 @@ struct Held {
 
 impl Held {
     fn by(signature: &mut Signature, task: Lifetime, borrowed: Vec<Lifetime>) -> Self {
-        let mut parameters: Vec<_> = signature
-            .generics
-            .type_params()
-            .map(|param| param.ident.clone())
-            .collect();
+        let mut parameters: Vec<_> =
+            signature.generics.type_params().map(|param| param.ident.clone()).collect();
         // `&self` vouches for `Self`. Saying so again would set a trait's `other: Self` apart from
         // an impl's `other: Name`, which the compiler would refuse.
         let borrows_self = signature.receiver().is_some()
@@ -102,10 +95,7 @@ impl Held {
     fn require(&self, signature: &mut Signature) {
         let (task, generics) = (&self.task, &mut signature.generics);
         for lifetime in self.lifetimes.iter().filter(|&lifetime| lifetime != task) {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(#lifetime: #task));
+            generics.make_where_clause().predicates.push(parse_quote!(#lifetime: #task));
         }
         for ty in &self.types {
             bounds::require(generics, ty, &self.bound());
@@ -128,10 +118,9 @@ impl Held {
 impl VisitMut for Held {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         match ty {
-            Type::Reference(TypeReference {
-                lifetime: Some(lifetime),
-                ..
-            }) if lifetime.ident == "static" || self.borrowed.contains(lifetime) => {
+            Type::Reference(TypeReference { lifetime: Some(lifetime), .. })
+                if lifetime.ident == "static" || self.borrowed.contains(lifetime) =>
+            {
                 self.visit_lifetime_mut(lifetime);
             }
             Type::ImplTrait(ty) => {

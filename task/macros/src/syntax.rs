@@ -21,10 +21,7 @@ pub(crate) fn argument_types(signature: &mut Signature) -> impl Iterator<Item = 
 pub(crate) fn type_of(argument: &mut FnArg) -> Option<&mut Type> {
     match argument {
         FnArg::Typed(PatType { ty, .. })
-        | FnArg::Receiver(Receiver {
-            kind: ReceiverKind::Typed(_, ty),
-            ..
-        }) => Some(ungrouped(ty)),
+        | FnArg::Receiver(Receiver { kind: ReceiverKind::Typed(_, ty), .. }) => Some(ungrouped(ty)),
         FnArg::Receiver(_) => None,
     }
 }
@@ -45,20 +42,15 @@ pub(crate) fn elements<'a>(ty: &'a mut Type, containers: &[&str]) -> Option<Vec<
         Type::Array(array) => Some(vec![&mut array.elem]),
         Type::Slice(slice) => Some(vec![&mut slice.elem]),
         Type::Tuple(tuple) => Some(tuple.elems.iter_mut().collect()),
-        Type::Path(TypePath {
-            qself: None, path, ..
-        }) => {
+        Type::Path(TypePath { qself: None, path, .. }) => {
             let last = path.segments.last_mut()?;
             let PathArguments::AngleBracketed(generics) = &mut last.arguments else {
                 return None;
             };
-            let types = generics
-                .args
-                .iter_mut()
-                .filter_map(|generic| match generic {
-                    GenericArgument::Type(ty) => Some(ty),
-                    _ => None,
-                });
+            let types = generics.args.iter_mut().filter_map(|generic| match generic {
+                GenericArgument::Type(ty) => Some(ty),
+                _ => None,
+            });
             let is_container = containers.iter().any(|name| last.ident == name);
             is_container.then(|| types.collect())
         }

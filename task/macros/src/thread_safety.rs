@@ -31,24 +31,16 @@ fn require(generics: &mut Generics, ty: &mut Type, marker: &TypeParamBound) {
     let ty = ungrouped(ty);
     match ty {
         Type::ImplTrait(ty) => bounds::add(&mut ty.bounds, marker),
-        Type::Reference(TypeReference {
-            mutability, elem, ..
-        }) => {
+        Type::Reference(TypeReference { mutability, elem, .. }) => {
             let sync = parse_quote!(::core::marker::Sync);
-            require(
-                generics,
-                elem,
-                if mutability.is_some() { marker } else { &sync },
-            );
+            require(generics, elem, if mutability.is_some() { marker } else { &sync });
             // `&impl A + B` does not parse.
             if let Type::ImplTrait(_) = **elem {
                 *elem = parse_quote!((#elem));
             }
         }
         Type::Path(name)
-            if generics
-                .type_params()
-                .any(|param| name.path.is_ident(&param.ident)) =>
+            if generics.type_params().any(|param| name.path.is_ident(&param.ident)) =>
         {
             bounds::require(generics, ty, marker);
         }

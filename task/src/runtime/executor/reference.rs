@@ -33,7 +33,7 @@ impl ExecutorRef {
 
     /// A reference to the executor in `executor`, with a reference count of its own.
     pub fn from_arc(executor: Arc<dyn Executor>) -> Self {
-        executor.executor_ref().unwrap_or_else(|| Self::lease(executor, false))
+        Executor::executor_ref(&*executor).unwrap_or_else(|| Self::lease(executor, false))
     }
 
     pub(crate) fn stand_in(executor: Arc<dyn Executor>) -> Self {
