@@ -30,8 +30,14 @@ pub fn rows() -> Vec<Row> {
             .peer("task_local", || {
                 let id = || Arc::new(RequestId(1));
                 time_reads(move || Boxes::block_on(SHARED.scope(id(), reads(|| SHARED.get().0))))
+            }),
+        Operations
+            .row("context_borrow", "read an inherited value in place")
+            .cotask(|| {
+                let read = || TaskContext::read(|id: &RequestId| id.0).expect("set");
+                time_reads(move || Tasks::block_on(reads(read).with_value(RequestId(1))))
             })
-            .reference("task_local-borrowed", || {
+            .peer("task_local", || {
                 let read = || PLAIN.with(|id| id.0);
                 time_reads(move || Boxes::block_on(PLAIN.scope(RequestId(1), reads(read))))
             }),
@@ -45,7 +51,7 @@ pub fn rows() -> Vec<Row> {
                     SHARED.scope(Arc::new(RequestId(i)), ready_task::<Boxes>(i))
                 })
             })
-            .reference("task_local-borrowed", || {
+            .reference("task_local-unshared", || {
                 loop_here::<Boxes, _>(COUNT, |i| PLAIN.scope(RequestId(i), ready_task::<Boxes>(i)))
             }),
     ]
