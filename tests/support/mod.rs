@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each binary uses a part")]
 
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Condvar, Mutex, Once};
 use std::time::Duration;
 use std::{panic, thread};
 
@@ -36,4 +37,38 @@ fn on_stack<T: Send + 'static>(bytes: usize, test: impl FnOnce() -> T + Send + '
     });
     assert_ne!(ended.recv_timeout(PATIENCE), Err(RecvTimeoutError::Timeout), "the test hung");
     thread.unwrap().join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Every failure that the hook has seen, by its text.
+static FAILURES: (Mutex<Vec<String>>, Condvar) = (Mutex::new(Vec::new()), Condvar::new());
+
+/// The failures whose text contains a marker. The hook is global, so each test picks its own.
+pub struct Reported(String);
+
+impl Reported {
+    /// Call this before the failure can happen.
+    pub fn containing(marker: impl Into<String>) -> Self {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(|| {
+            cotask::set_failure_hook(|failure| {
+                FAILURES.0.lock().unwrap().push(failure.to_string());
+                FAILURES.1.notify_all();
+            });
+        });
+        Self(marker.into())
+    }
+
+    pub fn so_far(&self) -> Vec<String> {
+        self.among(&FAILURES.0.lock().unwrap())
+    }
+
+    /// Blocks until there are at least `count`.
+    pub fn wait_for(&self, count: usize) -> Vec<String> {
+        let all = FAILURES.0.lock().unwrap();
+        self.among(&FAILURES.1.wait_while(all, |all| self.among(all).len() < count).unwrap())
+    }
+
+    fn among(&self, all: &[String]) -> Vec<String> {
+        all.iter().filter(|text| text.contains(&self.0)).cloned().collect()
+    }
 }

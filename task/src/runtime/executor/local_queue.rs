@@ -50,7 +50,8 @@ impl LocalQueue {
                 State::Open { jobs, .. } => jobs.pop_front(),
                 State::Closed { .. } => None,
             };
-            job.map(Runnable::run);
+            let Some(job) = job else { break };
+            job.run();
         }
         self.len() > 0
     }

@@ -73,25 +73,44 @@ pub trait Executor: Send + Sync + 'static {
     }
 }
 
-impl<E: Executor> Executor for Arc<E> {
-    fn submit(&self, job: Runnable) {
-        E::submit(self, job);
-    }
+/// One generic `impl` cannot cover both, since only a sized type coerces to `dyn Executor`.
+macro_rules! forward_through_arc {
+    ($($head:tt)+) => {
+        $($head)+ {
+            #[inline]
+            fn submit(&self, job: Runnable) {
+                (**self).submit(job);
+            }
 
-    fn executor_ref(&self) -> Option<ExecutorRef> {
-        Some(ExecutorRef::from_arc(self.clone()))
-    }
+            fn executor_ref(&self) -> Option<ExecutorRef> {
+                Some(ExecutorRef::from_arc(self.clone()))
+            }
+
+            fn clock(&self) -> Option<Arc<dyn Clock>> {
+                (**self).clock()
+            }
+
+            fn roster(&self) -> Option<Arc<Roster>> {
+                (**self).roster()
+            }
+
+            fn block_in_place(&self, wait: &mut dyn FnMut()) {
+                (**self).block_in_place(wait);
+            }
+
+            fn has_waiting_work(&self) -> bool {
+                (**self).has_waiting_work()
+            }
+
+            fn is_held_by_current_thread(&self) -> bool {
+                (**self).is_held_by_current_thread()
+            }
+        }
+    };
 }
 
-impl Executor for Arc<dyn Executor> {
-    fn submit(&self, job: Runnable) {
-        (**self).submit(job);
-    }
-
-    fn executor_ref(&self) -> Option<ExecutorRef> {
-        Some(ExecutorRef::from_arc(self.clone()))
-    }
-}
+forward_through_arc!(impl<E: Executor> Executor for Arc<E>);
+forward_through_arc!(impl Executor for Arc<dyn Executor>);
 
 /// A future from a [`Clock`] that ends when its deadline has passed.
 pub type Alarm = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
