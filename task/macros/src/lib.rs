@@ -3,6 +3,7 @@
 mod arguments;
 mod attributes;
 mod awaits;
+mod body;
 mod bounds;
 mod function;
 mod lifetimes;
@@ -10,6 +11,7 @@ mod options;
 mod outlives;
 mod receiver;
 mod syntax;
+mod task_type;
 mod thread_safety;
 
 use proc_macro::TokenStream;

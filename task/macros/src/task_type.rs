@@ -1,0 +1,49 @@
+//! The `Task<T>` or `ScopedTask<'a, T>` that the function comes to return.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote_spanned;
+use syn::spanned::Spanned;
+use syn::{Error, Lifetime, Result, ReturnType, Signature, Type, parse_quote, parse_quote_spanned};
+
+use crate::options::Options;
+use crate::syntax::{generated_at, ungrouped};
+
+pub(crate) struct TaskType {
+    pub(crate) library: TokenStream,
+    pub(crate) output: Type,
+    /// Errors about the task as a whole, such as that it is not `Send`, point at the function's name.
+    pub(crate) span: Span,
+    lifetime: Option<Lifetime>,
+}
+
+impl TaskType {
+    pub(crate) fn new(
+        signature: &Signature,
+        lifetime: Option<Lifetime>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut output = match &signature.output {
+            ReturnType::Default => parse_quote!(()),
+            ReturnType::Type(_, output) => Type::clone(output),
+        };
+        if let Type::Never(never) = ungrouped(&mut output) {
+            let message = "a task cannot return `!` on stable Rust; use `std::convert::Infallible`";
+            return Err(Error::new(never.span(), message));
+        }
+        let span = generated_at(signature.ident.span());
+        Ok(Self { library: options.library(span), output, span, lifetime })
+    }
+
+    pub(crate) fn path(&self) -> TokenStream {
+        let library = &self.library;
+        match self.lifetime {
+            Some(_) => quote_spanned!(self.span=> #library::ScopedTask),
+            None => quote_spanned!(self.span=> #library::Task),
+        }
+    }
+
+    pub(crate) fn as_return_type(&self) -> ReturnType {
+        let (path, lifetime, output) = (self.path(), self.lifetime.iter(), &self.output);
+        parse_quote_spanned!(self.span=> -> #path<#(#lifetime,)* #output>)
+    }
+}
