@@ -1,0 +1,30 @@
+//! A frame is as large as its future, which therefore holds most arguments only once.
+
+use cotask::task;
+
+/// Stands in for the library, with tasks that only note the size of their future.
+mod measuring {
+    use std::marker::PhantomData;
+
+    pub use cotask::__private;
+
+    pub struct ScopedTask<'a, T>(pub usize, PhantomData<&'a T>);
+
+    impl<T> ScopedTask<'_, T> {
+        pub fn new(future: impl Future<Output = T>) -> Self {
+            Self(size_of_val(&future), PhantomData)
+        }
+    }
+}
+
+#[test]
+fn references_numbers_and_one_owned_argument_are_stored_once() {
+    #[task(crate = measuring)]
+    async fn hold(reference: &str, owned: String, number: usize) -> usize {
+        std::future::pending::<()>().await;
+        reference.len() + owned.len() + number
+    }
+
+    let state = size_of::<usize>();
+    assert_eq!(hold("", String::new(), 0).0, size_of::<(&str, String, usize)>() + state);
+}

@@ -1,0 +1,14 @@
+//! The `#[task]` attribute.
+
+mod attributes;
+mod backtrace;
+mod bodies;
+mod depth;
+mod drop_order;
+mod future_size;
+mod leaks;
+mod parser;
+mod signatures;
+#[path = "../support/mod.rs"]
+mod support;
+mod traits;
