@@ -4,6 +4,7 @@ mod attributes;
 mod backtrace;
 mod bodies;
 mod depth;
+mod direct_awaits;
 mod drop_order;
 mod future_size;
 mod leaks;
