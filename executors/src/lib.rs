@@ -1,6 +1,16 @@
 //! The executors of [cotask](https://docs.rs/cotask).
 #![forbid(unsafe_code)]
 
+mod handle;
+mod holder;
+mod manual;
 mod pool;
+mod serial;
+#[cfg(feature = "tokio")]
+mod tokio_executor;
 
+pub use manual::{Deadlock, ManualExecutor};
 pub use pool::{CpuThreadPool, PoolBuilder, PoolStats, Priority};
+pub use serial::SerialExecutor;
+#[cfg(feature = "tokio")]
+pub use tokio_executor::TokioExecutor;

@@ -87,6 +87,8 @@ pub mod __private {
     pub use crate::handles::spawn;
     pub use crate::root::RootJob;
     pub use crate::runtime::LocalQueue;
+    pub use crate::runtime::cell::spawn_must_finish;
+    pub use crate::runtime::executor::fallback::is_fallback_thread;
     pub use crate::runtime::site::block_in_place;
 
     pub mod sync {

@@ -36,10 +36,7 @@ pub(crate) struct Resolver<T> {
 }
 
 /// Runs clean-up on `executor`, where nothing can cancel it.
-pub(crate) fn spawn_must_finish(
-    work: impl Future<Output = ()> + Send + 'static,
-    executor: ExecutorRef,
-) {
+pub fn spawn_must_finish(work: impl Future<Output = ()> + Send + 'static, executor: ExecutorRef) {
     Unstarted::with_state(work, executor, MUST_FINISH).start(TaskContext::new());
 }
 

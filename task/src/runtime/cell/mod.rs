@@ -30,7 +30,8 @@ mod roster;
 mod runnable;
 mod state;
 
-pub(crate) use handle::{JoinHandle, Resolver, Unstarted, spawn_must_finish, unresolved};
+pub use handle::spawn_must_finish;
+pub(crate) use handle::{JoinHandle, Resolver, Unstarted, unresolved};
 pub(crate) use reference::CellLink;
 pub use roster::Roster;
 pub use runnable::{Next, Runnable, RunnableId};

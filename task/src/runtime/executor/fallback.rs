@@ -1,10 +1,22 @@
 //! Where work that must finish goes when nothing else will run it.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Executor, ExecutorRef};
 use crate::runtime::Runnable;
-use crate::sync::{MODELLING, global, thread};
+use crate::sync::{MODELLING, global, per_thread, thread};
+
+per_thread! {
+    static IS_FALLBACK: Cell<bool> = Cell::new(false);
+}
+
+/// Whether the caller is on the fallback thread. A task that has an executor gets there only when
+/// that executor has refused it.
+#[inline]
+pub fn is_fallback_thread() -> bool {
+    IS_FALLBACK.with(Cell::get)
+}
 
 /// The current tokio runtime, with that feature, or else the fallback thread.
 pub(crate) fn executor() -> ExecutorRef {
@@ -33,15 +45,20 @@ impl Executor for FallbackThread {
                 let (sender, jobs) = global::mpsc::channel();
                 global::thread::Builder::new()
                     .name("cotask-fallback".into())
-                    .spawn(move || jobs.into_iter().for_each(Runnable::run))
+                    .spawn(move || jobs.into_iter().for_each(run_here))
                     .expect("cannot start the fallback thread");
                 sender
             });
         if MODELLING {
             // No thread may outlive a model.
-            thread::spawn(|| job.run());
+            thread::spawn(|| run_here(job));
         } else {
             JOBS.send(job).expect("the fallback thread never stops");
         }
     }
+}
+
+fn run_here(job: Runnable) {
+    IS_FALLBACK.with(|is_fallback| is_fallback.set(true));
+    job.run();
 }

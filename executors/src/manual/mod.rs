@@ -1,0 +1,9 @@
+//! An executor for tests, which runs only when told to and keeps its own time.
+
+mod clock;
+mod deadlock;
+mod handle;
+mod queue;
+
+pub use deadlock::Deadlock;
+pub use handle::ManualExecutor;
