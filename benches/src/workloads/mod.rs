@@ -6,6 +6,7 @@ mod cancelling;
 mod combinators;
 mod context;
 mod depth;
+mod executors;
 mod frames;
 mod idle;
 mod nesting;
@@ -33,6 +34,7 @@ pub fn rows() -> Vec<Row> {
         context::rows,
         cancelling::rows,
         scopes::rows,
+        executors::rows,
     ];
     let mut rows: Vec<Row> = topics.iter().flat_map(|topic| topic()).collect();
     rows.sort_by_key(|row| row.group as u8);

@@ -125,7 +125,7 @@ fn yields<P: Pool>(tasks: u64) -> Probe {
     })
 }
 
-fn hop<P: Pool>() -> Probe {
+pub fn hop<P: Pool>() -> Probe {
     let (home, away) = (P::start(1), P::start(1));
     loop_on(home, ROUND_TRIPS, |i| away.offload(ready(i)))
 }

@@ -1,0 +1,85 @@
+//! The executors other than the pool.
+
+use cotask::{SerialExecutor, Task};
+use futures::FutureExt;
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use crate::Group::Operations;
+use crate::runtimes::{Cotask, Pool, Sendable, Tokio, WORKERS};
+use crate::tasks::{leak, ready, sum_all, sum_below};
+use crate::{Probe, Row};
+
+pub fn rows() -> Vec<Row> {
+    vec![
+        Operations
+            .row("serial", "a job among many that run one at a time")
+            .cotask(serial_executor)
+            .peer("tokio-actor", actor)
+            .peer("tokio-mutex", mutex),
+        #[cfg(feature = "with-tokio")]
+        hop_to_tokio(),
+    ]
+}
+
+/// Submits every job from one task on the pool, then awaits each result.
+fn time_jobs<F: Sendable>(
+    pool: &'static impl Pool,
+    submit: impl Fn(u64) -> F + Copy + Send + 'static,
+) -> Probe {
+    const JOBS: u64 = 50_000;
+    Probe::timed(JOBS, sum_below(JOBS), move || {
+        pool.run(async move { sum_all((0..JOBS).map(submit).collect()).await })
+    })
+}
+
+fn serial_executor() -> Probe {
+    let pool = Cotask::start(WORKERS);
+    let serial = leak(SerialExecutor::new(&pool.0));
+    time_jobs(pool, move |i| Task::new(ready(i)).schedule_on(serial).start())
+}
+
+/// One task that runs the jobs that it is sent, of any type, in order.
+fn actor() -> Probe {
+    let pool = Tokio::start(WORKERS);
+    let (mailbox, mut jobs) = mpsc::unbounded_channel::<Box<dyn FnOnce() + Send>>();
+    pool.0.spawn(async move {
+        while let Some(job) = jobs.recv().await {
+            job();
+        }
+    });
+    let mailbox = leak(mailbox);
+    time_jobs(pool, |i| {
+        let (reply, result) = oneshot::channel();
+        let job = move || reply.send(i).expect("the submitter waits");
+        mailbox.send(Box::new(job)).expect("the actor runs");
+        result.map(Result::unwrap)
+    })
+}
+
+/// A task for each job, which excludes the others but keeps no order.
+fn mutex() -> Probe {
+    let pool = Tokio::start(WORKERS);
+    let turn = leak(Mutex::new(()));
+    time_jobs(pool, move |i| {
+        pool.spawn(async move {
+            let _turn = turn.lock().await;
+            ready(i).await
+        })
+    })
+}
+
+#[cfg(feature = "with-tokio")]
+fn hop_to_tokio() -> Row {
+    use super::scheduling::{ROUND_TRIPS, hop};
+
+    Operations
+        .row("hop_tokio", "a hop from a pool to tokio and back")
+        .cotask(|| {
+            let handle = Tokio::start(1).0.handle().clone();
+            let tokio = leak(cotask::TokioExecutor::new(handle));
+            crate::tasks::loop_on(Cotask::start(1), ROUND_TRIPS, move |i| {
+                Task::new(ready(i)).schedule_on(tokio)
+            })
+        })
+        .peer("tokio", hop::<Tokio>)
+}
