@@ -68,11 +68,14 @@ impl<T, const STATIC: bool> Handle<'_, T, STATIC> {
         let out = NonNull::from_mut(&mut output).cast();
 
         let outer = trail::top();
-        let is_plain_call = matches!(frame.state(), State::Fresh)
-            && outer.depth() < WINDOW
+        let is_inline = outer.depth() < WINDOW
             && stack::has_room()
-            && preempt::spend();
-        let ended = if is_plain_call {
+            && match frame.state() {
+                State::Fresh => preempt::spend(),
+                State::Started => true,
+                _ => false,
+            };
+        let ended = if is_inline {
             frame.set_state(State::Started);
             // SAFETY: the frame holds its future, whose borrows last as long as `self`.
             outer.nest(outer.depth() + 1, frame.name(), || unsafe { frame.poll(cx, Some(out)) })
