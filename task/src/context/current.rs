@@ -67,12 +67,14 @@ pub(crate) fn capture() -> TaskContext {
     with_current(|context| with_current_span(context).unwrap_or_else(|| context.clone()))
 }
 
-/// [`capture`], unless that would give the context `known`.
-#[inline]
-pub(crate) fn capture_if_changed(known: ContextId) -> Option<TaskContext> {
-    with_current(|context| {
-        with_current_span(context).or_else(|| (context.id() != known).then(|| context.clone()))
-    })
+/// Whether [`capture`] is sure to give the context `known`.
+#[inline(always)]
+pub(crate) fn is_unchanged(known: ContextId) -> bool {
+    #[cfg(feature = "tracing")]
+    if super::span::is_tracing() {
+        return false;
+    }
+    current_id() == known
 }
 
 #[cfg(not(feature = "tracing"))]

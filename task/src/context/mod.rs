@@ -6,6 +6,6 @@ mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{ContextId, capture, capture_if_changed, current_id, enter};
+pub(crate) use current::{ContextId, capture, current_id, enter, is_unchanged};
 pub use values::{Interceptor, TaskContext};
 pub use with_context::WithContext;

@@ -17,10 +17,16 @@ impl Interceptor for CarriedSpan {
     }
 }
 
+/// Whether any subscriber could be interested in a span.
+#[inline(always)]
+pub(super) fn is_tracing() -> bool {
+    LevelFilter::current() != LevelFilter::OFF
+}
+
 /// `context` with the current span in it, unless it has that span already or there is none.
 #[inline]
 pub(super) fn with_current_span(context: &TaskContext) -> Option<TaskContext> {
-    if LevelFilter::current() == LevelFilter::OFF {
+    if !is_tracing() {
         return None;
     }
     let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;

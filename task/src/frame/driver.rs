@@ -8,9 +8,10 @@ use std::task::{Context, Waker};
 use super::raw::{Chain, Frame, OfferSlot, Out, State};
 use crate::context::{self, ContextId, TaskContext};
 use crate::failure::{Exception, catch, contain};
+use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::trail::{self, NameFn, Spy, Usage};
+use crate::trail::{self, NameFn, Position, Spy, Usage};
 use crate::{memory, stack};
 
 /// One poll of a chain. It lives on the stack; between polls the root keeps a [`Chain`].
@@ -24,8 +25,8 @@ pub(super) struct Driver<'a> {
     site: SiteId,
     spy: Spy<'a>,
     offer: OfferSlot,
-    /// The context of the frame on offer, where it differs from its parent's.
-    offered_context: Cell<Option<TaskContext>>,
+    offer_changes_context: Cell<bool>,
+    offered_context: Cell<TaskContext>,
     /// A frame is given a second look only if the chain is at least this long.
     second_look_from: Cell<usize>,
 }
@@ -55,13 +56,13 @@ impl Driver<'_> {
             site: site::current_id(),
             spy: Spy::new(waker),
             offer: OfferSlot::new(ptr::null_mut()),
-            offered_context: Cell::new(None),
+            offer_changes_context: Cell::new(false),
+            offered_context: Cell::default(),
             second_look_from: Cell::new(0),
         };
-        let ended = trail::top().drive(root.name(), &driver, || {
-            // SAFETY: passed on from the caller.
-            driver.spy.lend(|waker| unsafe { driver.run(&mut Context::from_waker(waker), out) })
-        });
+        // SAFETY: passed on from the caller.
+        let run = |waker: &Waker| unsafe { driver.run(&mut Context::from_waker(waker), out) };
+        let ended = trail::with_top(|top| top.drive(root.name(), &driver, || driver.spy.lend(run)));
         if !ended && driver.length.get() > 0 {
             root.set_state(State::Driving(memory::place(|| Chain {
                 innermost: driver.innermost.get(),
@@ -72,26 +73,52 @@ impl Driver<'_> {
         ended
     }
 
-    /// Offers a fresh frame to the driver that is polling its parent, if there is one and it can
-    /// take the frame. `handle` is the address of the frame's handle.
+    /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame. `handle`
+    /// is the address of the frame's handle.
+    pub(super) fn offer(top: Position<'_>, frame: Frame, handle: usize, waker: &Waker) -> bool {
+        let Some(driver) = Self::open_to(&top, handle, waker) else { return false };
+        let context = context::capture();
+        driver.receive(frame, context.id() != driver.context.get());
+        driver.offered_context.set(context);
+        true
+    }
+
+    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no
+    /// call, and so saves no registers.
+    #[inline(never)]
+    pub(super) fn offer_plainly(
+        top: Position<'_>,
+        frame: Frame,
+        handle: usize,
+        waker: &Waker,
+    ) -> bool {
+        let driver = Self::open_to(&top, handle, waker)
+            .filter(|driver| context::is_unchanged(driver.context.get()) && preempt::spend());
+        driver.map(|driver| driver.receive(frame, false)).is_some()
+    }
+
     #[inline(always)]
-    pub(super) fn offer(frame: Frame, handle: usize, waker: &Waker) -> bool {
-        let top = trail::top();
-        let Some(chain) = top.chain() else {
-            return false;
-        };
+    fn open_to<'t>(top: &'t Position<'_>, handle: usize, waker: &Waker) -> Option<&'t Driver<'t>> {
         // SAFETY: `Driver` is the only `Chain`.
-        let driver = unsafe { &*ptr::from_ref(chain).cast::<Driver<'_>>() };
-        let acceptable = driver.innermost.get().contains(handle)
+        let driver = unsafe { &*ptr::from_ref(top.chain()?).cast::<Driver<'_>>() };
+        let is_open = driver.innermost.get().contains(handle)
             && driver.spy.is(waker)
             && driver.site == site::current_id()
             && driver.offer.load(Relaxed).is_null();
-        if acceptable {
-            driver.offered_context.set(context::capture_if_changed(driver.context.get()));
-            driver.offer.store(frame.0.as_ptr(), Relaxed);
-            frame.set_state(State::Offered(NonNull::from_ref(&driver.offer)));
-        }
-        acceptable
+        is_open.then_some(driver)
+    }
+
+    #[inline(always)]
+    fn receive(&self, frame: Frame, changes_context: bool) {
+        self.offer_changes_context.set(changes_context);
+        self.offer.store(frame.0.as_ptr(), Relaxed);
+        frame.set_state(State::Offered(NonNull::from_ref(&self.offer)));
+    }
+
+    /// The context of the frame on offer, where it differs from its parent's.
+    #[inline(always)]
+    fn take_offered_context(&self) -> Option<TaskContext> {
+        self.offer_changes_context.get().then(|| self.offered_context.take())
     }
 
     /// # Safety
@@ -131,8 +158,8 @@ impl Driver<'_> {
     unsafe fn run_in_context(&self, cx: &mut Context<'_>, out: Option<Out>) -> Pause {
         self.context.set(context::current_id());
         let context_owner = self.contexts.borrow().last().map(|(frame, _)| *frame);
+        let mut frame = self.innermost.get();
         loop {
-            let frame = self.innermost.get();
             let parent = frame.parent();
             self.spy.reset();
             self.offer.store(ptr::null_mut(), Relaxed);
@@ -147,6 +174,7 @@ impl Driver<'_> {
                     self.leave_context_of(frame);
                     return Pause::ContextChanged;
                 }
+                frame = parent;
                 continue;
             }
 
@@ -164,10 +192,11 @@ impl Driver<'_> {
             child.set_state(State::Linked(frame));
             self.innermost.set(child);
             self.length.set(self.length.get() + 1);
-            if let Some(context) = self.offered_context.take() {
+            if let Some(context) = self.take_offered_context() {
                 self.contexts.borrow_mut().push((child, context));
                 return Pause::ContextChanged;
             }
+            frame = child;
         }
     }
 
@@ -200,7 +229,7 @@ impl Driver<'_> {
         }
         // The child has answered `Pending`, so it is owed a start. From now on its handle polls it.
         child.set_state(State::Started);
-        let context = self.offered_context.take().unwrap_or_else(TaskContext::current);
+        let context = self.take_offered_context().unwrap_or_else(TaskContext::current);
         let waker = self.spy.real();
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
         let start = || unsafe { Driver::drive(child, waker, None) };

@@ -10,7 +10,7 @@ use super::driver::{self, Driver};
 use super::raw::{Frame, Out, State};
 use crate::runtime::preempt;
 use crate::stack;
-use crate::trail::{self, Spy, Usage, WINDOW};
+use crate::trail::{self, Position, Spy, Usage, WINDOW};
 
 /// Owns a frame whose future gives a `T` and may borrow for `'a`.
 ///
@@ -66,24 +66,13 @@ impl<T, const STATIC: bool> Handle<'_, T, STATIC> {
         let frame = this.frame.expect("a task was polled after it had ended");
         let mut output = MaybeUninit::<T>::uninit();
         let out = NonNull::from_mut(&mut output).cast();
+        let address = if may_offer { ptr::from_mut(this).addr() } else { 0 };
 
-        let outer = trail::top();
-        let is_inline = outer.depth() < WINDOW
-            && stack::has_room()
-            && match frame.state() {
-                State::Fresh => preempt::spend(),
-                State::Started => true,
-                _ => false,
-            };
-        let ended = if is_inline {
-            frame.set_state(State::Started);
-            // SAFETY: the frame holds its future, whose borrows last as long as `self`.
-            outer.nest(outer.depth() + 1, frame.name(), || unsafe { frame.poll(cx, Some(out)) })
-        } else {
-            let address = if may_offer { ptr::from_mut(this).addr() } else { 0 };
-            // SAFETY: we own the frame, and `out` has room for a `T`.
-            unsafe { poll_any(frame, cx, out, address) }
-        };
+        // SAFETY: we own the frame, its borrows last as long as `self`, and `out` has room for a `T`.
+        let ended = trail::with_top(
+            #[inline(always)]
+            |outer| unsafe { poll_frame(frame, outer, cx, out, address) },
+        );
         if !ended {
             return Poll::Pending;
         }
@@ -103,33 +92,60 @@ impl<T, const STATIC: bool> Future for Handle<'_, T, STATIC> {
     }
 }
 
-/// Polls a frame in any state, and returns whether it ended. `handle` is the address of the pinned
-/// handle, or 0 if the frame must not be offered.
+/// Polls a frame, and returns whether it ended. `handle` is the address of the pinned handle, or 0 if
+/// the frame must not be offered. Only the three common cases are here, since every await inlines it.
 ///
 /// # Safety
 ///
 /// The caller is the frame's handle, and `out` has room for its output.
-unsafe fn poll_any(frame: Frame, cx: &mut Context<'_>, out: Out, handle: usize) -> bool {
-    match frame.state() {
+#[inline(always)]
+unsafe fn poll_frame(
+    frame: Frame,
+    outer: Position<'_>,
+    cx: &mut Context<'_>,
+    out: Out,
+    handle: usize,
+) -> bool {
+    let state = frame.state();
+    let is_fresh = matches!(state, State::Fresh);
+    // SAFETY: passed on from the caller, with the state checked for each call.
+    unsafe {
+        if outer.depth() < WINDOW {
+            if stack::has_room()
+                && (is_fresh && preempt::spend() || matches!(state, State::Started))
+            {
+                frame.set_state(State::Started);
+                return outer.nest(outer.depth() + 1, frame.name(), || frame.poll(cx, Some(out)));
+            }
+        } else if matches!(state, State::Done) {
+            frame.take_output(out);
+            return true;
+        } else if is_fresh && Driver::offer_plainly(outer, frame, handle, cx.waker()) {
+            return false;
+        }
+        poll_slowly(frame, outer, cx, out, handle)
+    }
+}
+
+/// # Safety
+///
+/// As for [`poll_frame`].
+#[inline(never)]
+unsafe fn poll_slowly(
+    frame: Frame,
+    outer: Position<'_>,
+    cx: &mut Context<'_>,
+    out: Out,
+    handle: usize,
+) -> bool {
+    let has_chain = match frame.state() {
+        State::Fresh if preempt::checkpoint(cx.waker()) => return false,
+        State::Fresh if Driver::offer(outer, frame, handle, cx.waker()) => return false,
         State::Done => {
             // SAFETY: the state was just checked.
             unsafe { frame.take_output(out) };
             return true;
         }
-        State::Fresh if preempt::checkpoint(cx.waker()) => return false,
-        State::Fresh if Driver::offer(frame, handle, cx.waker()) => return false,
-        _ => {}
-    }
-    // SAFETY: passed on from the caller.
-    unsafe { poll_in_place(frame, cx, out) }
-}
-
-/// # Safety
-///
-/// As for [`poll_any`].
-#[inline(never)]
-unsafe fn poll_in_place(frame: Frame, cx: &mut Context<'_>, out: Out) -> bool {
-    let has_chain = match frame.state() {
         State::Driving(_) => true,
         State::Fresh | State::Started | State::Offered(_) => {
             driver::withdraw(frame);
@@ -139,9 +155,8 @@ unsafe fn poll_in_place(frame: Frame, cx: &mut Context<'_>, out: Out) -> bool {
         // SAFETY: passed on from the caller.
         State::Failed(_) => unsafe { driver::rethrow(frame) },
         State::Empty => panic!("a task was polled after it had panicked"),
-        State::Linked(_) | State::Done => unreachable!("rule 4, and `poll_any` takes outputs"),
+        State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
-    let outer = trail::top();
     let ended = stack::ensure(|| {
         // Beneath a driver that will not have this frame, a new window opens.
         let depth = if outer.chain().is_some() { 0 } else { outer.depth() };

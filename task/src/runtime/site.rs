@@ -29,6 +29,8 @@ pub(crate) trait JobSource {
 
     fn existing_node(&self) -> Option<Arc<Node>>;
 
+    fn has_node(&self) -> bool;
+
     /// Whether it has been woken during this poll.
     fn is_woken(&self) -> bool {
         false

@@ -44,14 +44,43 @@ impl<T> UnsafeCell<T> {
     }
 }
 
+/// A thread-local whose access is always inlined. Std's `with` is not, and the call would cost as
+/// much as an await.
+#[cfg(not(cotask_loom))]
+#[derive(Debug)]
+pub struct PerThread<T: 'static>(pub std::thread::LocalKey<T>);
+
+#[cfg(not(cotask_loom))]
+impl<T> PerThread<T> {
+    /// Lends a value that has no destructor, and so is always there.
+    #[inline(always)]
+    pub fn with<R>(&'static self, borrower: impl FnOnce(&T) -> R) -> R {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        self.try_with(borrower).unwrap_or_else(|_| unreachable!())
+    }
+
+    /// Lends the value, unless the thread has destroyed it.
+    #[inline(always)]
+    pub fn try_with<R>(
+        &'static self,
+        borrower: impl FnOnce(&T) -> R,
+    ) -> Result<R, std::thread::AccessError> {
+        self.0.try_with(borrower)
+    }
+}
+
 /// Declares thread-locals with constant initialisers.
 #[cfg(not(cotask_loom))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! per_thread {
-    ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {
-        ::std::thread_local! { $($(#[$meta])* static $name: $type = const { $init };)+ }
-    };
+    ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
+        $(#[$meta])*
+        const $name: $crate::__private::sync::PerThread<$type> = {
+            ::std::thread_local! { static KEY: $type = const { $init }; }
+            $crate::__private::sync::PerThread(KEY)
+        };
+    )+};
 }
 
 #[cfg(cotask_loom)]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::mem::ManuallyDrop;
 
-use super::level::{NameFn, top};
+use super::level::{NameFn, Position, with_top};
 use crate::sync::per_thread;
 
 /// The longest cycle of mutual recursion that is folded.
@@ -34,17 +34,16 @@ enum Entry {
 impl AsyncBacktrace {
     /// The tasks that this thread is polling.
     pub(crate) fn here() -> Self {
-        Self::walk(usize::MAX, usize::MAX)
+        with_top(|top| Self::walk(top, usize::MAX, usize::MAX))
     }
 
     /// Like [`Self::here`], in bounded time.
     pub(crate) fn abridged() -> Self {
-        Self::walk(STORED_PER_CHAIN, STORED_IN_ALL)
+        with_top(|top| Self::walk(top, STORED_PER_CHAIN, STORED_IN_ALL))
     }
 
-    fn walk(per_chain: usize, in_all: usize) -> Self {
+    fn walk(mut position: Position<'_>, per_chain: usize, in_all: usize) -> Self {
         let mut entries = Vec::new();
-        let mut position = top();
         while let Some((name, outer)) = position.step_out() {
             if entries.len() >= in_all {
                 entries.push(Entry::Gap);

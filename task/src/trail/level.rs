@@ -53,24 +53,26 @@ per_thread! {
     static TOP: Cell<NonNull<Level>> = Cell::new(NonNull::from_ref(&OPEN_BASE));
 }
 
-/// A place in the list. It must not be kept beyond the call that obtained it.
+/// A place in the list.
 #[derive(Clone, Copy)]
-pub(crate) struct Position(NonNull<Level>);
+pub(crate) struct Position<'a>(NonNull<Level>, PhantomData<&'a Level>);
 
 #[inline(always)]
-pub(crate) fn top() -> Position {
-    Position(TOP.with(Cell::get))
+pub(crate) fn with_top<R>(borrower: impl FnOnce(Position<'_>) -> R) -> R {
+    borrower(Position(TOP.with(Cell::get), PhantomData))
 }
 
 /// Runs `work` beneath no task. With `window_open` false, every poll in it takes the slow path.
 #[inline]
 pub(crate) fn restart<R>(window_open: bool, work: impl FnOnce() -> R) -> R {
     let base = if window_open { &OPEN_BASE } else { &FULL_BASE };
-    let _entered = Entered::new(base, top());
-    work()
+    with_top(|top| {
+        let _entered = Entered::new(base, top);
+        work()
+    })
 }
 
-impl Position {
+impl Position<'_> {
     #[inline(always)]
     fn level(&self) -> &Level {
         // SAFETY: see the module's rule.
@@ -91,7 +93,7 @@ impl Position {
 
     /// The task here and the position above it, or `None` at the base.
     pub(super) fn step_out(self) -> Option<(NameFn, Self)> {
-        self.level().outer.map(|outer| (*self.level().name, Self(outer)))
+        self.level().outer.map(|outer| (*self.level().name, Self(outer, PhantomData)))
     }
 
     /// Runs `poll` as a task directly beneath this position, which is the top.
@@ -124,16 +126,15 @@ impl Position {
 }
 
 struct Entered<'a> {
-    outer: Position,
-    level: PhantomData<&'a Level>,
+    outer: Position<'a>,
 }
 
 impl<'a> Entered<'a> {
     /// `level` is a [`Level`] or a [`DriverLevel`].
     #[inline(always)]
-    fn new<L>(level: &'a L, outer: Position) -> Self {
+    fn new<L>(level: &'a L, outer: Position<'a>) -> Self {
         TOP.with(|top| top.set(NonNull::from_ref(level).cast()));
-        Self { outer, level: PhantomData }
+        Self { outer }
     }
 }
 

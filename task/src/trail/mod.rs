@@ -6,5 +6,5 @@ mod spy;
 
 pub use backtrace::AsyncBacktrace;
 pub(crate) use backtrace::{is_recording, record, record_here};
-pub(crate) use level::{Chain, NameFn, WINDOW, restart, top};
+pub(crate) use level::{Chain, NameFn, Position, WINDOW, restart, with_top};
 pub(crate) use spy::{Spy, Usage, real_waker};

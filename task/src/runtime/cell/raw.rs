@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use super::reference::CellLink;
 use super::roster::NOT_ENROLLED;
@@ -203,6 +203,11 @@ impl RawCell {
     }
 
     #[inline]
+    pub(super) fn has_node(self) -> bool {
+        !self.header().node.load(Acquire).is_null()
+    }
+
+    #[inline]
     pub(super) fn existing_node(self) -> Option<Arc<Node>> {
         let node = NonNull::new(self.header().node.load(Acquire))?;
         // SAFETY: the cell owns this `Arc` until it is freed, and we leave it in place.
@@ -275,8 +280,14 @@ impl<F: Future> Typed<F> {
 
     unsafe fn poll(cell: RawCell, job: &Running, cx: &mut Context<'_>) -> Poll<Outcome> {
         let is_cancelled = |_| cell.state().load().is_cancelled();
+        let poll = |mut stage: Pin<&mut Stage<F>>| {
+            let result = ready!(stage.as_mut().poll(job, is_cancelled, cx));
+            let outcome = Outcome::of(&result);
+            stage.keep_result(result);
+            Poll::Ready(outcome)
+        };
         // SAFETY: see `VTable`.
-        unsafe { Self::with_stage(cell, |stage| stage.poll(job, is_cancelled, cx)) }
+        unsafe { Self::with_stage(cell, poll) }
     }
 
     unsafe fn resolve(cell: RawCell, result: *mut ()) {
@@ -284,8 +295,11 @@ impl<F: Future> Typed<F> {
         unsafe {
             let result = NonNull::new(result.cast::<Try<F::Output>>());
             let result = result.map_or(Err(Exception::cancelled()), |result| result.read());
-            // The future may hold an unstarted cell, which holds another.
-            stack::ensure(|| Self::with_stage(cell, |stage| stage.end(result)));
+            Self::with_stage(cell, |mut stage| {
+                // The future may hold an unstarted cell, which holds another.
+                stack::ensure(|| stage.as_mut().drop_body());
+                stage.keep_result(result);
+            });
         }
     }
 

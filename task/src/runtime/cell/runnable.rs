@@ -192,6 +192,11 @@ impl JobSource for Running {
         self.cell.existing_node()
     }
 
+    #[inline]
+    fn has_node(&self) -> bool {
+        self.cell.has_node()
+    }
+
     fn is_woken(&self) -> bool {
         self.yielded.get() || self.cell.state().load().is_notified()
     }

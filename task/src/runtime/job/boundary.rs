@@ -1,6 +1,6 @@
 //! A job that is polled in place, as part of another future.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -66,7 +66,7 @@ impl Watch<'_> {
 
 /// One poll of a boundary.
 struct Polling<'a, S> {
-    node: RefCell<&'a mut Option<Owned>>,
+    node: &'a OnceCell<Owned>,
     should_stop: RefCell<S>,
     lineage: Lineage<'a>,
     outer: Option<&'a Site<'a>>,
@@ -85,46 +85,59 @@ impl<F: Future> Boundary<F> {
     }
 
     /// Gives a plain cancellation if, and only if, `should_stop` stopped the body.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         lineage: Lineage<'_>,
         should_stop: impl FnMut(Watch<'_>) -> bool,
     ) -> Poll<Try<F::Output>> {
-        let mut this = self.project();
-        if this.node.is_some() && matches!(lineage, Lineage::Ambient) {
-            rejoin(this.node);
+        let this = self.project();
+        let node = OnceCell::new();
+        if let Some(kept) = this.node.take() {
+            rejoin(kept, lineage, &node);
         }
         let waker = cx.waker();
-        let polled = site::with_current(|outer| {
-            let (node, should_stop) = (RefCell::new(&mut *this.node), RefCell::new(should_stop));
-            let job = Polling { node, should_stop, lineage, outer, waker };
-            let home = if let Lineage::Root(home) = lineage { Some(home) } else { None };
-            site::enter_site(&job, home, waker, || {
-                this.stage.as_mut().poll(&job, |moment| job.ask(moment), cx)
-            })
-        });
-        if this.node.is_some() {
-            after_poll(this.node, polled, waker);
+        let polled = site::with_current(
+            #[inline(always)]
+            |outer| {
+                let should_stop = RefCell::new(should_stop);
+                let job = Polling { node: &node, should_stop, lineage, outer, waker };
+                let home = if let Lineage::Root(home) = lineage { Some(home) } else { None };
+                site::enter_site(
+                    &job,
+                    home,
+                    waker,
+                    #[inline(always)]
+                    || this.stage.poll(&job, |moment| job.ask(moment), cx),
+                )
+            },
+        );
+        if let Some(node) = node.into_inner() {
+            after_poll(node, this.node, polled.is_ready(), waker);
         }
-        polled.map(|_| this.stage.take_result().expect("the stage has ended"))
+        polled
     }
 }
 
-/// Brings a node up to date with where its boundary is polled now.
-fn rejoin(node: &mut Option<Owned>) {
-    node.take_if(|node| node.is_spent());
-    node.iter().for_each(Owned::follow_owner);
+/// Brings a node up to date with where its boundary is polled now, and puts it in `slot` if it is
+/// still of use.
+fn rejoin(node: Owned, lineage: Lineage<'_>, slot: &OnceCell<Owned>) {
+    if matches!(lineage, Lineage::Ambient) {
+        if node.is_spent() {
+            return;
+        }
+        node.follow_owner();
+    }
+    slot.get_or_init(|| node);
 }
 
-fn after_poll(slot: &mut Option<Owned>, polled: Poll<Outcome>, waker: &Waker) {
-    let Some(node) = slot else { return };
-    if polled.is_ready() {
+/// Ends the node, or keeps it in `slot` and runs the children that it hosts.
+fn after_poll(node: Owned, slot: &mut Option<Owned>, has_ended: bool, waker: &Waker) {
+    if has_ended {
         // The result goes straight to the owner, so there is nothing to offer.
         node.end(Outcome::Cancelled);
-        *slot = None;
-    } else if let Some(queue) = node.hosted_queue() {
+    } else if let Some(queue) = slot.insert(node).hosted_queue() {
         queue.set_owner(waker);
         if queue.run_queued() {
             waker.wake_by_ref();
@@ -135,10 +148,13 @@ fn after_poll(slot: &mut Option<Owned>, polled: Poll<Outcome>, waker: &Waker) {
 impl<S: FnMut(Watch<'_>) -> bool> Polling<'_, S> {
     #[inline]
     fn ask(&self, moment: Moment) -> bool {
-        let node = self.existing_node();
         // A condition that is itself asking for the node has no need to hear of it.
         self.should_stop.try_borrow_mut().is_ok_and(|mut should_stop| {
-            should_stop(Watch { moment, node: node.as_ref(), waker: self.waker })
+            should_stop(Watch {
+                moment,
+                node: self.node.get().map(|node| &**node),
+                waker: self.waker,
+            })
         })
     }
 }
@@ -148,18 +164,20 @@ impl<S: FnMut(Watch<'_>) -> bool> JobSource for Polling<'_, S> {
         if let Some(node) = self.existing_node() {
             return node;
         }
-        let owned = make_node(self.lineage, self.outer);
-        let node = Arc::clone(&owned);
-        **self.node.borrow_mut() = Some(owned);
+        let node = Arc::clone(self.node.get_or_init(|| make_node(self.lineage, self.outer)));
         if self.ask(Moment::Register) {
             node.cancel();
         }
         node
     }
 
-    #[inline]
     fn existing_node(&self) -> Option<Arc<Node>> {
-        self.node.borrow().as_deref().cloned()
+        self.node.get().map(|node| Arc::clone(node))
+    }
+
+    #[inline]
+    fn has_node(&self) -> bool {
+        self.node.get().is_some()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The life of a job's body: run it, wind it down if it is stopped, and wait for adopted work.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
@@ -37,14 +37,14 @@ impl<F: Future> Stage<F> {
         Self::Running { body, next: Some(Moment::Start) }
     }
 
-    /// Advances the job, from inside its site. The result is then ready to take.
-    #[inline]
+    /// Advances the job, from inside its site.
+    #[inline(always)]
     pub(crate) fn poll(
         mut self: Pin<&mut Self>,
         job: &impl JobSource,
         mut should_stop: impl FnMut(Moment) -> bool,
         cx: &mut Context<'_>,
-    ) -> Poll<Outcome> {
+    ) -> Poll<Try<F::Output>> {
         if let StageProjection::Running { mut body, next } = self.as_mut().project() {
             let mut is_due = next.is_some_and(|moment| !should_stop(moment));
             let result = loop {
@@ -60,37 +60,53 @@ impl<F: Future> Stage<F> {
                     }
                 }
                 *next = None;
-                is_due = match job.existing_node() {
-                    Some(node) => ready!(node.poll_wound_down(cx.waker())),
-                    None => false,
-                };
+                is_due = ready!(wind_down(job, cx.waker()));
                 if !is_due {
                     break Err(Exception::cancelled());
                 }
             };
-            self.as_mut().end(result);
+            self.as_mut().drop_body();
+            if !job.has_node() {
+                return Poll::Ready(result);
+            }
+            self.as_mut().keep_result(result);
         }
+        self.poll_adopted(job, cx.waker())
+    }
 
-        let StageProjection::Ended { result: Some(result) } = self.project() else {
+    #[inline(never)]
+    fn poll_adopted(
+        self: Pin<&mut Self>,
+        job: &dyn JobSource,
+        waker: &Waker,
+    ) -> Poll<Try<F::Output>> {
+        let StageProjection::Ended { result: slot @ Some(_) } = self.project() else {
             panic!("a future was polled after it had ended");
         };
-        let outcome = Outcome::of(result);
         if let Some(node) = job.existing_node()
-            && node.poll_adopted(cx.waker()).is_pending()
+            && node.poll_adopted(waker).is_pending()
         {
-            if outcome != Outcome::Cancelled {
+            if slot.as_ref().map(Outcome::of) != Some(Outcome::Cancelled) {
                 node.hold_result();
             }
             return Poll::Pending;
         }
-        Poll::Ready(outcome)
+        Poll::Ready(slot.take().expect("matched above"))
     }
 
-    /// Drops the body, and keeps `result` in its place.
-    #[inline]
-    pub(crate) fn end(mut self: Pin<&mut Self>, result: Try<F::Output>) {
+    #[inline(always)]
+    pub(crate) fn drop_body(mut self: Pin<&mut Self>) {
         // An assignment stores its new value even if dropping the old one panics.
-        contain(|| self.set(Self::Ended { result: Some(result) }));
+        contain(|| self.set(Self::Ended { result: None }));
+    }
+
+    /// Stores the result where the body was.
+    #[inline(always)]
+    pub(crate) fn keep_result(self: Pin<&mut Self>, result: Try<F::Output>) {
+        match self.project() {
+            StageProjection::Ended { result: slot @ None } => *slot = Some(result),
+            _ => unreachable!("the body has been dropped, and has one result"),
+        }
     }
 
     #[inline]
@@ -100,4 +116,10 @@ impl<F: Future> Stage<F> {
             StageProjection::Running { .. } => None,
         }
     }
+}
+
+/// Gives whether the body has a result to collect.
+#[cold]
+fn wind_down(job: &dyn JobSource, waker: &Waker) -> Poll<bool> {
+    job.existing_node().map_or(Poll::Ready(false), |node| node.poll_wound_down(waker))
 }
