@@ -68,16 +68,20 @@ impl Waiter {
         (self.waker, self.shared_waker) = (None, Weak::new());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn waker(&mut self) -> &Waker {
-        self.waker.get_or_insert_with(|| {
-            let waker = self
-                .shared_waker
-                .upgrade()
-                .unwrap_or_else(|| Arc::new(WakeFuture(self.signal.clone())));
-            self.shared_waker = Arc::downgrade(&waker);
-            waker.into()
-        })
+        match self.waker {
+            Some(ref waker) => waker,
+            None => self.renew_waker(),
+        }
+    }
+
+    #[cold]
+    fn renew_waker(&mut self) -> &Waker {
+        let waker = self.shared_waker.upgrade();
+        let waker = waker.unwrap_or_else(|| Arc::new(WakeFuture(self.signal.clone())));
+        self.shared_waker = Arc::downgrade(&waker);
+        self.waker.insert(waker.into())
     }
 
     /// Runs the thread's queue until the future needs a poll.

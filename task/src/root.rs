@@ -35,7 +35,8 @@ impl<F: Future> RootJob<F> {
         executor: fn() -> ExecutorRef,
         stop: bool,
     ) -> Poll<Try<F::Output>> {
-        let lineage = Lineage::Root(Home::Thread(executor, const { &(type_name::<F> as NameFn) }));
+        let home = Home::Thread(executor, const { &(type_name::<F> as NameFn) });
+        let lineage = Lineage::Root(&home);
         let polled = trail::restart(true, || self.project().boundary.poll(cx, lineage, |_| stop));
         polled.map_err(Exception::received)
     }

@@ -28,17 +28,18 @@ pub type Try<T> = Result<T, Exception>;
 /// assert!(exception.is_panic());
 /// assert_eq!(exception.to_string(), "out of cheese");
 /// ```
-pub struct Exception {
-    cause: Cause,
-    /// Set while the library carries a panic: dropping it then reports it, so none is lost.
-    in_transit: bool,
-}
+pub struct Exception(Option<Box<Cause>>);
 
+/// Any cause but a cancellation, which is `None`. That keeps an exception to one word, so that a
+/// [`Try`] travels in registers, and lets a cancellation do without the allocator.
 enum Cause {
-    Cancelled,
     BrokenPromise,
-    /// The lock is there to make a payload `Sync`.
-    Panic(Box<Mutex<Payload>>),
+    Panic {
+        /// The lock is there to make a payload `Sync`.
+        payload: Mutex<Payload>,
+        /// Set while the library carries the panic: dropping it then reports it, so none is lost.
+        in_transit: bool,
+    },
 }
 
 /// Runs `work`, and turns its panic into an exception in transit.
@@ -51,12 +52,12 @@ pub(crate) fn catch<R>(work: impl FnOnce() -> R) -> Try<R> {
 impl Exception {
     /// Wraps a panic's payload, as [`std::panic::catch_unwind`] gives it.
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
-        Self::new(Cause::Panic(Box::new(Mutex::new(payload))))
+        Self(Some(Box::new(Cause::Panic { payload: Mutex::new(payload), in_transit: false })))
     }
 
     /// Whether a panic ended the task.
     pub fn is_panic(&self) -> bool {
-        matches!(self.cause, Cause::Panic(_))
+        self.payload().is_some()
     }
 
     /// Whether the task was cancelled, or panicked because it awaited one that was.
@@ -72,10 +73,10 @@ impl Exception {
     /// The payload that [`rethrow`](Self::rethrow) would unwind with: the panic's own, or a
     /// `&'static str` for a cancellation or a broken promise.
     pub fn into_panic(self) -> Box<dyn Any + Send> {
-        match self.received().take_cause() {
-            Cause::Cancelled => Box::new(Cancelled::MESSAGE),
-            Cause::BrokenPromise => Box::new(BROKEN_PROMISE),
-            Cause::Panic(payload) => mem::replace(&mut *payload.lock(), Box::new(())),
+        let received = self.received();
+        match received.payload() {
+            Some(payload) => mem::replace(&mut *payload.lock(), Box::new(())),
+            None => Box::new(received.message_without_panic()),
         }
     }
 
@@ -83,78 +84,82 @@ impl Exception {
     #[cold]
     #[track_caller]
     pub fn rethrow(self) -> ! {
-        match self.cause {
-            Cause::Cancelled => panic::panic_any(Cancelled::MESSAGE),
-            Cause::BrokenPromise => panic::panic_any(BROKEN_PROMISE),
-            Cause::Panic(_) => panic::resume_unwind(self.into_panic()),
+        if self.is_panic() {
+            panic::resume_unwind(self.into_panic());
         }
+        panic::panic_any(self.message_without_panic())
     }
 
-    fn new(cause: Cause) -> Self {
-        Self { cause, in_transit: false }
-    }
-
+    #[inline]
     pub(crate) fn cancelled() -> Self {
-        Self::new(Cause::Cancelled)
+        Self(None)
     }
 
     pub(crate) fn broken_promise() -> Self {
-        Self::new(Cause::BrokenPromise)
+        Self(Some(Box::new(Cause::BrokenPromise)))
     }
 
     /// Whether the task itself was cancelled, with no panic.
+    #[inline]
     pub(crate) fn is_plain_cancellation(&self) -> bool {
-        matches!(self.cause, Cause::Cancelled)
+        self.0.is_none()
     }
 
-    pub(crate) fn in_transit(mut self) -> Self {
-        self.in_transit = self.is_panic();
-        self
+    pub(crate) fn in_transit(self) -> Self {
+        self.marked(true)
     }
 
-    pub(crate) fn received(mut self) -> Self {
-        self.in_transit = false;
-        self
+    pub(crate) fn received(self) -> Self {
+        self.marked(false)
     }
 
     /// The same cause for a second receiver. A payload has one owner, so this has its message.
     pub(crate) fn echo(&self) -> Self {
-        match (&self.cause, self.static_message()) {
-            (Cause::Cancelled, _) => Self::cancelled(),
-            (Cause::BrokenPromise, _) => Self::broken_promise(),
-            (Cause::Panic(_), Some(message)) => Self::from_panic(Box::new(message)),
-            (Cause::Panic(_), None) => Self::from_panic(Box::new(self.message())),
+        match (self.0.as_deref(), self.static_message()) {
+            (None, _) => Self::cancelled(),
+            (Some(Cause::BrokenPromise), _) => Self::broken_promise(),
+            (Some(Cause::Panic { .. }), Some(message)) => Self::from_panic(Box::new(message)),
+            (Some(Cause::Panic { .. }), None) => Self::from_panic(Box::new(self.message())),
         }
     }
 
-    fn take_cause(&mut self) -> Cause {
-        mem::replace(&mut self.cause, Cause::Cancelled)
+    fn marked(mut self, is_in_transit: bool) -> Self {
+        if let Some(Cause::Panic { in_transit, .. }) = self.0.as_deref_mut() {
+            *in_transit = is_in_transit;
+        }
+        self
+    }
+
+    fn payload(&self) -> Option<&Mutex<Payload>> {
+        match self.0.as_deref()? {
+            Cause::BrokenPromise => None,
+            Cause::Panic { payload, .. } => Some(payload),
+        }
+    }
+
+    fn message_without_panic(&self) -> &'static str {
+        if self.is_plain_cancellation() { Cancelled::MESSAGE } else { BROKEN_PROMISE }
     }
 
     fn static_message(&self) -> Option<&'static str> {
-        match &self.cause {
-            Cause::Cancelled => Some(Cancelled::MESSAGE),
-            Cause::BrokenPromise => Some(BROKEN_PROMISE),
-            Cause::Panic(payload) => payload.lock().downcast_ref().copied(),
+        match self.payload() {
+            Some(payload) => payload.lock().downcast_ref().copied(),
+            None => Some(self.message_without_panic()),
         }
     }
 
     fn message(&self) -> String {
-        if let Cause::Panic(payload) = &self.cause
-            && let Some(message) = payload.lock().downcast_ref::<String>()
-        {
-            return message.clone();
-        }
-        let message = self.static_message();
-        message.unwrap_or("a panic whose payload is not a string").to_owned()
+        let formatted = self.payload().and_then(|payload| payload.lock().downcast_ref().cloned());
+        formatted.unwrap_or_else(|| {
+            self.static_message().unwrap_or("a panic whose payload is not a string").to_owned()
+        })
     }
 }
 
 impl Drop for Exception {
-    #[inline]
     fn drop(&mut self) {
-        if self.in_transit {
-            report(Failure::UnreceivedPanic(Self::new(self.take_cause())));
+        if let Some(Cause::Panic { in_transit: true, .. }) = self.0.as_deref() {
+            report(Failure::UnreceivedPanic(Self(self.0.take()).received()));
         }
     }
 }
@@ -173,10 +178,10 @@ impl fmt::Display for Exception {
 
 impl fmt::Debug for Exception {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.cause {
-            Cause::Cancelled => f.write_str("Cancelled"),
-            Cause::BrokenPromise => f.write_str("BrokenPromise"),
-            Cause::Panic(_) => f.debug_tuple("Panic").field(&self.message()).finish(),
+        match self.0.as_deref() {
+            None => f.write_str("Cancelled"),
+            Some(Cause::BrokenPromise) => f.write_str("BrokenPromise"),
+            Some(Cause::Panic { .. }) => f.debug_tuple("Panic").field(&self.message()).finish(),
         }
     }
 }

@@ -47,7 +47,7 @@ pub(crate) struct Site<'a> {
 
 /// One poll of a job that is not part of another: it decides the executor for all beneath it.
 pub(crate) struct Root<'a> {
-    pub(crate) home: Home<'a>,
+    pub(crate) home: &'a Home<'a>,
     pub(crate) job: &'a dyn JobSource,
     /// When this poll was first found to be keeping something waiting.
     pub(crate) overdue_since: Cell<Option<Instant>>,
@@ -86,7 +86,7 @@ pub(crate) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
 #[inline(always)]
 pub(crate) fn enter_site<R>(
     job: &dyn JobSource,
-    home: Option<Home<'_>>,
+    home: Option<&Home<'_>>,
     waker: &Waker,
     work: impl FnOnce() -> R,
 ) -> R {
@@ -106,7 +106,7 @@ pub(crate) fn enter_site<R>(
     let root = match (home, outer) {
         (None, Some(outer)) => outer.root,
         _ => {
-            let home = home.unwrap_or(Home::Hosted);
+            let home = home.unwrap_or(&Home::Hosted);
             own_root = Root {
                 home,
                 job,
@@ -145,7 +145,7 @@ pub(crate) fn is_delivering() -> bool {
 
 /// The executor that users see.
 pub(crate) fn executor() -> Option<ExecutorRef> {
-    with_current(|site| match site?.root.home {
+    with_current(|site| match *site?.root.home {
         Home::Executor(executor, _) => (!executor.is_stand_in()).then(|| executor.clone()),
         Home::Thread(executor, _) => Some(executor()),
         Home::Hosted => None,
@@ -154,7 +154,7 @@ pub(crate) fn executor() -> Option<ExecutorRef> {
 
 /// Where children and adopted work run. There is always somewhere.
 pub(crate) fn home() -> ExecutorRef {
-    with_current(|site| match site.map(|site| (site.root.home, site.root.job)) {
+    with_current(|site| match site.map(|site| (*site.root.home, site.root.job)) {
         Some((Home::Executor(executor, _), _)) => executor.clone(),
         Some((Home::Thread(executor, _), _)) => executor(),
         Some((Home::Hosted, job)) => job.node().host(),
@@ -165,7 +165,7 @@ pub(crate) fn home() -> ExecutorRef {
 /// Lends the executor's clock, if it has one of its own.
 #[inline]
 pub(crate) fn with_clock<R>(read: impl FnOnce(Option<&dyn Clock>) -> R) -> R {
-    with_current(|site| match site.map(|site| site.root.home) {
+    with_current(|site| match site.map(|site| *site.root.home) {
         Some(Home::Executor(executor, _)) => read(executor.borrow_clock()),
         _ => read(None),
     })
@@ -185,7 +185,7 @@ pub(crate) fn is_blocking_a_job() -> bool {
 pub(crate) fn complete_trace(trace: &mut AsyncBacktrace) {
     with_current(|site| {
         let Some(Site { root, .. }) = site else { return };
-        if let Home::Executor(_, name) | Home::Thread(_, name) = root.home {
+        if let Home::Executor(_, name) | Home::Thread(_, name) = *root.home {
             trace.push(*name);
         }
         if let Some(node) = root.job.existing_node() {

@@ -163,7 +163,7 @@ impl Running {
                 None => trail::restart(true, poll),
                 Some(roster) => roster.trace(self.cell, poll),
             };
-            site::enter_site(self, Some(home), waker, || context::enter(&header.context, poll))
+            site::enter_site(self, Some(&home), waker, || context::enter(&header.context, poll))
         })
     }
 

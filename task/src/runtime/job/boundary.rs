@@ -32,7 +32,7 @@ pub(crate) enum Lineage<'a> {
     /// None, so that no cancellation reaches it.
     Shielded,
     /// None, and it has its own executor.
-    Root(Home<'a>),
+    Root(&'a Home<'a>),
 }
 
 /// What a boundary offers to the condition that stops it.
