@@ -1,10 +1,13 @@
 //! A tokio runtime as an executor.
 
 use std::future;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use cotask_task::{Alarm, Clock, Executor, ExecutorRef, Runnable};
+use cotask_task::__private::{fallback_thread, is_fallback_thread};
+use cotask_task::{Alarm, Clock, Executor, ExecutorRef, Runnable, sleep};
 use tokio::runtime::Handle;
 use tokio::task::coop::unconstrained;
 
@@ -15,7 +18,7 @@ const TIMER_RESOLUTION: Duration = Duration::from_millis(1);
 
 /// Runs tasks on a tokio runtime, where they can use its sockets and timers.
 ///
-/// [`sleep`](cotask_task::sleep), [`timeout`](cotask_task::timeout) and [`now`](cotask_task::now)
+/// [`sleep`], [`timeout`](cotask_task::timeout) and [`now`](cotask_task::now)
 /// follow the runtime's clock, so `tokio::time::pause` applies to them. They need its time driver,
 /// as tokio's own timers do. Clones are handles to the same executor.
 ///
@@ -89,8 +92,27 @@ impl Clock for Runtime {
         if deadline.checked_add(TIMER_RESOLUTION).is_none() {
             return Box::pin(future::pending());
         }
-        let _entered = self.0.enter();
+        Box::pin(self.clone().wait_until(deadline))
+    }
+}
+
+impl Runtime {
+    async fn wait_until(self, deadline: Instant) {
         // Out of budget, a tokio timer wakes its waker early, which a timeout would take as its end.
-        Box::pin(unconstrained(tokio::time::sleep_until(deadline.into())))
+        let mut timer = pin!(unconstrained({
+            let _entered = self.0.enter();
+            tokio::time::sleep_until(deadline.into())
+        }));
+        // Clean-up on the fallback thread has outlived the runtime, whose timers now panic.
+        let has_fired = future::poll_fn(|cx| {
+            if is_fallback_thread() {
+                Poll::Ready(false)
+            } else {
+                timer.as_mut().poll(cx).map(|()| true)
+            }
+        });
+        if !has_fired.await {
+            fallback_thread().spawn(sleep(deadline.saturating_duration_since(self.now()))).await;
+        }
     }
 }

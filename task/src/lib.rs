@@ -88,7 +88,7 @@ pub mod __private {
     pub use crate::root::RootJob;
     pub use crate::runtime::LocalQueue;
     pub use crate::runtime::cell::spawn_must_finish;
-    pub use crate::runtime::executor::fallback::is_fallback_thread;
+    pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};
     pub use crate::runtime::site::block_in_place;
 
     pub mod sync {

@@ -24,6 +24,11 @@ pub(crate) fn executor() -> ExecutorRef {
     if let Ok(runtime) = tokio::runtime::Handle::try_current() {
         return ExecutorRef::stand_in(Arc::new(runtime));
     }
+    fallback_thread()
+}
+
+/// The fallback thread as an executor. Its timers follow the system's clock.
+pub fn fallback_thread() -> ExecutorRef {
     ExecutorRef::stand_in(Arc::new(FallbackThread))
 }
 
