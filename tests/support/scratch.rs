@@ -1,4 +1,5 @@
 //! Small crates that depend on this checkout, for what cannot be tested from inside it.
+#![allow(dead_code, reason = "each binary uses a part")]
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -35,15 +36,25 @@ impl ScratchCrate {
 
     /// Runs cargo in the crate, with one line on standard error for each diagnostic.
     pub fn cargo(&self, subcommand: &str, arguments: &[&str]) -> Output {
-        Command::new(env!("CARGO"))
+        self.command(subcommand).arg("--message-format=short").args(arguments).output().unwrap()
+    }
+
+    /// The name and version of each package that a build of the crate compiles.
+    pub fn packages(&self) -> Vec<String> {
+        let tree = self.command("tree").arg("--prefix=none").output().unwrap();
+        assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
+        String::from_utf8(tree.stdout).unwrap().lines().map(str::to_owned).collect()
+    }
+
+    fn command(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(env!("CARGO"));
+        command
             .current_dir(&self.directory)
-            .args([subcommand, "--offline", "--quiet", "--color=never", "--message-format=short"])
-            .args(arguments)
+            .args([subcommand, "--offline", "--quiet", "--color=never"])
             // All scratch crates share one build of the library, whatever flags the tests have.
             .env("CARGO_TARGET_DIR", root().join("target"))
-            .env_remove("RUSTFLAGS")
-            .output()
-            .unwrap()
+            .env_remove("RUSTFLAGS");
+        command
     }
 }
 
