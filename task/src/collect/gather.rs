@@ -15,21 +15,25 @@ use crate::trail;
 /// Given a child's position and output, keeps a `T` for it or ends the collect with a `B`.
 pub(super) type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
 
-type Child<I> = <<I as Iterator>::Item as IntoFuture>::IntoFuture;
-type Output<I> = <<I as Iterator>::Item as IntoFuture>::Output;
-
-pub(super) struct Gather<I: Iterator<Item: IntoFuture>, T, B> {
+/// Runs the futures `F` that come from the iterator `I`.
+///
+/// Only the constructor knows that `I` is an iterator. rustc checks that an `async` block is `Send`
+/// with its lifetimes erased, and could not then prove that of `items.iter().map(closure)`.
+pub(super) struct Gather<I, F: Future, T, B> {
     window: usize,
     /// Absent until the first poll.
-    lanes: Option<Lanes<Lane<Child<I>>>>,
+    lanes: Option<Lanes<Lane<F>>>,
     due: Vec<usize>,
-    tally: Tally<I, T, B>,
+    tally: Tally<I, F, T, B>,
 }
 
-struct Tally<I: Iterator<Item: IntoFuture>, T, B> {
+struct Tally<I, F: Future, T, B> {
     /// Absent once it is exhausted.
     input: Option<I>,
-    judge: Judge<Output<I>, T, B>,
+    read: fn(&mut I) -> Option<F>,
+    /// How many children the input promises at least.
+    expected: usize,
+    judge: Judge<F::Output, T, B>,
     kept: Vec<Option<T>>,
     running: usize,
     /// The first reason to stop.
@@ -45,12 +49,22 @@ pin_project! {
 }
 
 /// The children are pinned on the heap, and nothing else is pinned.
-impl<I: Iterator<Item: IntoFuture>, T, B> Unpin for Gather<I, T, B> {}
+impl<I, F: Future, T, B> Unpin for Gather<I, F, T, B> {}
 
-impl<I: Iterator<Item: IntoFuture>, T, B> Gather<I, T, B> {
-    pub(super) fn new(input: I, window: usize, judge: Judge<Output<I>, T, B>) -> Self {
-        let tally =
-            Tally { input: Some(input), judge, kept: Vec::new(), running: 0, verdict: None };
+impl<I, F: Future, T, B> Gather<I, F, T, B> {
+    pub(super) fn new(input: I, window: usize, judge: Judge<F::Output, T, B>) -> Self
+    where
+        I: Iterator<Item: IntoFuture<IntoFuture = F>>,
+    {
+        let tally = Tally {
+            expected: input.size_hint().0,
+            input: Some(input),
+            read: |input| input.next().map(IntoFuture::into_future),
+            judge,
+            kept: Vec::new(),
+            running: 0,
+            verdict: None,
+        };
         Self { window, lanes: None, due: Vec::new(), tally }
     }
 
@@ -102,9 +116,9 @@ fn add_unwoken<F: Future>(lanes: &Lanes<Lane<F>>, due: &mut Vec<usize>) {
     }
 }
 
-impl<I: Iterator<Item: IntoFuture>, T, B> Tally<I, T, B> {
-    fn first_children(&mut self, window: usize) -> Vec<Lane<Child<I>>> {
-        let expected = self.input.as_ref().map_or(0, |input| input.size_hint().0.min(window));
+impl<I, F: Future, T, B> Tally<I, F, T, B> {
+    fn first_children(&mut self, window: usize) -> Vec<Lane<F>> {
+        let expected = self.expected.min(window);
         self.kept.reserve(expected);
         let mut lanes = Vec::with_capacity(expected);
         lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
@@ -112,9 +126,9 @@ impl<I: Iterator<Item: IntoFuture>, T, B> Tally<I, T, B> {
     }
 
     #[inline]
-    fn next_child(&mut self) -> Option<Lane<Child<I>>> {
+    fn next_child(&mut self) -> Option<Lane<F>> {
         let input = self.input.as_mut().filter(|_| self.verdict.is_none())?;
-        match catch(|| input.next().map(IntoFuture::into_future)) {
+        match catch(|| (self.read)(input)) {
             Ok(Some(child)) => {
                 self.running += 1;
                 self.kept.push(None);
@@ -131,7 +145,7 @@ impl<I: Iterator<Item: IntoFuture>, T, B> Tally<I, T, B> {
 
     /// Polls a lane's child, and its successors for as long as they end at once.
     #[inline]
-    fn advance(&mut self, lanes: &mut Lanes<Lane<Child<I>>>, lane: usize) {
+    fn advance(&mut self, lanes: &mut Lanes<Lane<F>>, lane: usize) {
         lanes.with(lane, |mut lane, waker| {
             let cx = &mut Context::from_waker(waker);
             while let Some(child) = lane.as_mut().project().child.as_pin_mut() {
@@ -146,7 +160,7 @@ impl<I: Iterator<Item: IntoFuture>, T, B> Tally<I, T, B> {
     }
 
     #[inline]
-    fn record(&mut self, position: usize, result: Try<Output<I>>) {
+    fn record(&mut self, position: usize, result: Try<F::Output>) {
         self.running -= 1;
         match result.map(|output| (self.judge)(position, output)) {
             Ok(Continue(value)) => self.kept[position] = Some(value),

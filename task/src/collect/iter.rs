@@ -30,7 +30,7 @@ const UNLIMITED: usize = usize::MAX;
 /// to the [failure hook](crate::set_failure_hook).
 pub fn collect_all<F: IntoFuture>(
     children: impl IntoIterator<Item = F>,
-) -> CollectAll<vec::IntoIter<F>> {
+) -> CollectAll<vec::IntoIter<F>, F::IntoFuture> {
     collect_all_windowed(Vec::from_iter(children), UNLIMITED)
 }
 
@@ -41,9 +41,13 @@ pub fn collect_all<F: IntoFuture>(
 ///
 /// If `window` is 0.
 #[track_caller]
-pub fn collect_all_windowed<I>(children: I, window: usize) -> CollectAll<I::IntoIter>
+pub fn collect_all_windowed<I, F>(
+    children: I,
+    window: usize,
+) -> CollectAll<I::IntoIter, F::IntoFuture>
 where
-    I: IntoIterator<Item: IntoFuture>,
+    I: IntoIterator<Item = F>,
+    F: IntoFuture,
 {
     CollectAll(Gather::new(children.into_iter(), checked(window), |_, value| Continue(value)))
 }
@@ -60,7 +64,7 @@ where
 /// ```
 pub fn try_collect_all<F, T, E>(
     children: impl IntoIterator<Item = F>,
-) -> TryCollectAll<vec::IntoIter<F>, T, E>
+) -> TryCollectAll<vec::IntoIter<F>, F::IntoFuture, T, E>
 where
     F: IntoFuture<Output = Result<T, E>>,
 {
@@ -74,12 +78,13 @@ where
 ///
 /// If `window` is 0.
 #[track_caller]
-pub fn try_collect_all_windowed<I, T, E>(
+pub fn try_collect_all_windowed<I, F, T, E>(
     children: I,
     window: usize,
-) -> TryCollectAll<I::IntoIter, T, E>
+) -> TryCollectAll<I::IntoIter, F::IntoFuture, T, E>
 where
-    I: IntoIterator<Item: IntoFuture<Output = Result<T, E>>>,
+    I: IntoIterator<Item = F>,
+    F: IntoFuture<Output = Result<T, E>>,
 {
     TryCollectAll(Gather::new(children.into_iter(), checked(window), |_, result| {
         result.map_or_else(Break, Continue)
@@ -101,7 +106,9 @@ where
 ///
 /// If there are no children. When awaited, if the first to end does so with a panic.
 #[track_caller]
-pub fn collect_any<F: IntoFuture>(children: impl IntoIterator<Item = F>) -> CollectAny<F> {
+pub fn collect_any<F: IntoFuture>(
+    children: impl IntoIterator<Item = F>,
+) -> CollectAny<vec::IntoIter<F>, F::IntoFuture> {
     let children = Vec::from_iter(children);
     assert!(!children.is_empty(), "`collect_any` needs at least one child, or it could never end");
     CollectAny(Gather::new(children.into_iter(), UNLIMITED, |position, value| {
@@ -117,27 +124,25 @@ fn checked(window: usize) -> usize {
 
 /// The future of [`collect_all`] and [`collect_all_windowed`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectAll<I: Iterator<Item: IntoFuture>>(
-    Gather<I, <I::Item as IntoFuture>::Output, Infallible>,
-);
+pub struct CollectAll<I, F: Future>(Gather<I, F, F::Output, Infallible>);
 
 /// The future of [`try_collect_all`] and [`try_collect_all_windowed`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct TryCollectAll<I: Iterator<Item: IntoFuture>, T, E>(pub(super) Gather<I, T, E>);
+pub struct TryCollectAll<I, F: Future, T, E>(pub(super) Gather<I, F, T, E>);
 
 /// The future of [`collect_any`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectAny<F: IntoFuture>(Gather<vec::IntoIter<F>, Infallible, (usize, F::Output)>);
+pub struct CollectAny<I, F: Future>(Gather<I, F, Infallible, (usize, F::Output)>);
 
-impl<I: Iterator<Item: IntoFuture>> Future for CollectAll<I> {
-    type Output = Vec<<I::Item as IntoFuture>::Output>;
+impl<I, F: Future> Future for CollectAll<I, F> {
+    type Output = Vec<F::Output>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.0.poll(cx).map(|Continue(values)| values)
     }
 }
 
-impl<I: Iterator<Item: IntoFuture>, T, E> Future for TryCollectAll<I, T, E> {
+impl<I, F: Future, T, E> Future for TryCollectAll<I, F, T, E> {
     type Output = Result<Vec<T>, E>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
@@ -148,7 +153,7 @@ impl<I: Iterator<Item: IntoFuture>, T, E> Future for TryCollectAll<I, T, E> {
     }
 }
 
-impl<F: IntoFuture> Future for CollectAny<F> {
+impl<I, F: Future> Future for CollectAny<I, F> {
     type Output = (usize, F::Output);
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
@@ -157,7 +162,7 @@ impl<F: IntoFuture> Future for CollectAny<F> {
 }
 
 opaque_debug! {
-    CollectAll[I] where (I: Iterator<Item: IntoFuture>);
-    TryCollectAll[I, T, E] where (I: Iterator<Item: IntoFuture>);
-    CollectAny[F] where (F: IntoFuture);
+    CollectAll[I, F] where (F: Future);
+    TryCollectAll[I, F, T, E] where (F: Future);
+    CollectAny[I, F] where (F: Future);
 }

@@ -37,12 +37,12 @@ where
 
 /// The future of [`collect_tuple`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectTuple<F: Future>(CollectAll<vec::IntoIter<F>>);
+pub struct CollectTuple<F: Future>(CollectAll<vec::IntoIter<F>, F>);
 
 /// The future of [`try_collect_tuple`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct TryCollectTuple<F: Future<Output: Transpose>>(
-    TryCollectAll<vec::IntoIter<F>, Value<F>, Error<F>>,
+pub struct TryCollectTuple<F: Future, T = Value<F>, E = Error<F>>(
+    TryCollectAll<vec::IntoIter<F>, F, T, E>,
 );
 
 type Value<F> = <<F as Future>::Output as Transpose>::Value;
@@ -56,8 +56,8 @@ impl<F: Future<Output: Element>> Future for CollectTuple<F> {
     }
 }
 
-impl<F: Future<Output: Transpose>> Future for TryCollectTuple<F> {
-    type Output = Result<<Value<F> as Element>::Tuple, Error<F>>;
+impl<F: Future, T: Element, E> Future for TryCollectTuple<F, T, E> {
+    type Output = Result<T::Tuple, E>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         Pin::new(&mut self.0).poll(cx).map_ok(Element::assemble)
@@ -155,5 +155,5 @@ tuples! {
 
 opaque_debug! {
     CollectTuple[F] where (F: Future);
-    TryCollectTuple[F] where (F: Future<Output: Transpose>);
+    TryCollectTuple[F, T, E] where (F: Future);
 }

@@ -94,7 +94,11 @@ impl<T> Drop for Promise<T> {
 /// ```
 pub fn suspend<T: Send + 'static, R: FnOnce(Promise<T>)>(register: R) -> Suspend<T, R> {
     let (promise, result) = promise();
-    Suspend { result, unregistered: Some((register, promise)) }
+    Suspend {
+        result,
+        unregistered: Some((register, promise)),
+        call: |register, promise| register(promise),
+    }
 }
 
 /// The future of [`suspend`].
@@ -102,6 +106,9 @@ pub fn suspend<T: Send + 'static, R: FnOnce(Promise<T>)>(register: R) -> Suspend
 pub struct Suspend<T, R> {
     result: SemiFuture<T>,
     unregistered: Option<(R, Promise<T>)>,
+    /// With a bound on `R` instead, rustc could not prove that a task is `Send` if it awaits a
+    /// `timeout` around this.
+    call: fn(R, Promise<T>),
 }
 
 impl<T, R> Suspend<T, R> {
@@ -114,18 +121,18 @@ impl<T, R> Suspend<T, R> {
 /// The closure is never pinned.
 impl<T, R> Unpin for Suspend<T, R> {}
 
-impl<T, R: FnOnce(Promise<T>)> PollTry for Suspend<T, R> {
+impl<T, R> PollTry for Suspend<T, R> {
     type Value = T;
 
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         if let Some((register, promise)) = self.unregistered.take() {
-            catch(|| register(promise))?;
+            catch(|| (self.call)(register, promise))?;
         }
         self.result.poll_try(cx)
     }
 }
 
-impl<T, R: FnOnce(Promise<T>)> Future for Suspend<T, R> {
+impl<T, R> Future for Suspend<T, R> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {

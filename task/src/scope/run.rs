@@ -14,55 +14,36 @@ use crate::handles::value_or_rethrow;
 use crate::runtime::job::{Boundary, Lineage, Node, Owned};
 use crate::runtime::site;
 
-/// `FnOnce(H) -> Body`, in a form that a struct's bounds can name.
-pub trait Opener<H> {
-    /// What the closure gives.
-    type Body;
-
-    /// Calls the closure.
-    fn open(self, handle: H) -> Self::Body;
-}
-
-impl<B: FnOnce(H) -> F, H, F> Opener<H> for B {
-    type Body = F;
-
-    fn open(self, handle: H) -> F {
-        self(handle)
-    }
-}
-
-/// What sets the kinds of scope apart. `O` is the output of the body.
-pub(super) struct Kind<H, O, T, E> {
-    pub(super) handle: fn(Arc<Group<E>>) -> H,
-    pub(super) split: fn(O) -> Result<T, E>,
+/// What sets the kinds of scope apart. The closure `B` gives the future `F`.
+pub(super) struct Kind<B, F: Future, T, E> {
+    /// A pointer instead of a bound on `B`: rustc checks that an `async` block is `Send` with its
+    /// lifetimes erased, and could not then prove the bound for a body that borrows.
+    pub(super) open: fn(B, Arc<Group<E>>) -> F,
+    pub(super) split: fn(F::Output) -> Result<T, E>,
     pub(super) is_supervisor: bool,
 }
 
 pin_project! {
-    pub(super) struct Run<B, H, F, T, E>
-    where
-        B: Opener<H, Body = F>,
-        F: IntoFuture,
-    {
+    pub(super) struct Run<B, F: Future, T, E> {
         #[pin]
-        boundary: Boundary<Body<B, H, F, T, E>>,
+        boundary: Boundary<Body<B, F, T, E>>,
         fuse: Arc<Fuse<E>>,
     }
 }
 
 pin_project! {
-    struct Body<B, H, F: IntoFuture, T, E> {
+    struct Body<B, F: Future, T, E> {
         unopened: Option<(B, Arc<Fuse<E>>)>,
-        kind: Kind<H, F::Output, T, E>,
+        kind: Kind<B, F, T, E>,
         #[pin]
-        running: Option<Member<F::IntoFuture, T, E>>,
+        running: Option<Member<F, T, E>>,
         value: Option<T>,
         children: Option<(Owned, Wait<Node>)>,
     }
 }
 
-impl<B: Opener<H, Body = F>, H, F: IntoFuture, T, E> Run<B, H, F, T, E> {
-    pub(super) fn new(body: B, kind: Kind<H, F::Output, T, E>) -> Self {
+impl<B, F: Future, T, E> Run<B, F, T, E> {
+    pub(super) fn new(body: B, kind: Kind<B, F, T, E>) -> Self {
         let fuse = Fuse::new();
         let unopened = Some((body, fuse.clone()));
         let body = Body { unopened, kind, running: None, value: None, children: None };
@@ -86,7 +67,7 @@ impl<B: Opener<H, Body = F>, H, F: IntoFuture, T, E> Run<B, H, F, T, E> {
     }
 }
 
-impl<B: Opener<H, Body = F>, H, F: IntoFuture, T, E> Future for Body<B, H, F, T, E> {
+impl<B, F: Future, T, E> Future for Body<B, F, T, E> {
     type Output = T;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
@@ -103,7 +84,7 @@ impl<B: Opener<H, Body = F>, H, F: IntoFuture, T, E> Future for Body<B, H, F, T,
                 executor: Some(site::home()),
                 context: context::capture(),
             };
-            let body = opener.open((this.kind.handle)(Arc::new(group))).into_future();
+            let body = (this.kind.open)(opener, Arc::new(group));
             this.running.set(Some(Member::new(body, this.kind.split, Some(fuse))));
         }
 

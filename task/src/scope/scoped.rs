@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::run::{Kind, Opener, Run};
+use super::run::{Kind, Run};
 use super::{Scope, TryScope};
 
 /// Runs `body` in place, and returns its value when it and all its children have ended.
@@ -34,14 +34,22 @@ use super::{Scope, TryScope};
 /// # Dropping
 ///
 /// Dropping the future cancels the children, and the nearest enclosing job does not end before them.
-pub fn scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F> {
-    Scoped { run: Run::new(body, Kind { handle: Scope, split: Ok, is_supervisor: false }) }
+pub fn scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F::IntoFuture> {
+    infallible_scope(body, false)
 }
 
 /// A [`scope`] in which a child's panic affects only that child. It goes to the child's handle, or to
 /// the [failure hook](crate::set_failure_hook). A panic in the body still cancels every child.
-pub fn supervisor_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F> {
-    Scoped { run: Run::new(body, Kind { handle: Scope, split: Ok, is_supervisor: true }) }
+pub fn supervisor_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F::IntoFuture> {
+    infallible_scope(body, true)
+}
+
+fn infallible_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(
+    body: B,
+    is_supervisor: bool,
+) -> Scoped<B, F::IntoFuture> {
+    let open = |body: B, group| body(Scope(group)).into_future();
+    Scoped { run: Run::new(body, Kind { open, split: Ok, is_supervisor }) }
 }
 
 /// A [`scope`] in which an `Err`, from the body or a child, also cancels the rest. It gives the first.
@@ -56,43 +64,34 @@ pub fn supervisor_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped
 /// });
 /// assert_eq!(blocking_wait(checked), Err("bad input"));
 /// ```
-pub fn try_scope<B, F, T, E>(body: B) -> TryScoped<B, F, T, E>
+pub fn try_scope<B, F, T, E>(body: B) -> TryScoped<B, F::IntoFuture, T, E>
 where
     B: FnOnce(TryScope<E>) -> F,
     F: IntoFuture<Output = Result<T, E>>,
 {
-    TryScoped {
-        run: Run::new(body, Kind { handle: TryScope, split: identity, is_supervisor: false }),
-    }
+    let open = |body: B, group| body(TryScope(group)).into_future();
+    TryScoped { run: Run::new(body, Kind { open, split: identity, is_supervisor: false }) }
 }
 
 pin_project! {
     /// The future of [`scope`] and [`supervisor_scope`].
     #[must_use = "futures do nothing unless awaited"]
-    pub struct Scoped<B, F>
-    where
-        B: Opener<Scope, Body = F>,
-        F: IntoFuture,
-    {
+    pub struct Scoped<B, F: Future> {
         #[pin]
-        run: Run<B, Scope, F, F::Output, Infallible>,
+        run: Run<B, F, F::Output, Infallible>,
     }
 }
 
 pin_project! {
     /// The future of [`try_scope`].
     #[must_use = "futures do nothing unless awaited"]
-    pub struct TryScoped<B, F, T, E>
-    where
-        B: Opener<TryScope<E>, Body = F>,
-        F: IntoFuture,
-    {
+    pub struct TryScoped<B, F: Future, T, E> {
         #[pin]
-        run: Run<B, TryScope<E>, F, T, E>,
+        run: Run<B, F, T, E>,
     }
 }
 
-impl<B: FnOnce(Scope) -> F, F: IntoFuture> Future for Scoped<B, F> {
+impl<B, F: Future> Future for Scoped<B, F> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
@@ -100,7 +99,7 @@ impl<B: FnOnce(Scope) -> F, F: IntoFuture> Future for Scoped<B, F> {
     }
 }
 
-impl<B: FnOnce(TryScope<E>) -> F, F: IntoFuture, T, E> Future for TryScoped<B, F, T, E> {
+impl<B, F: Future, T, E> Future for TryScoped<B, F, T, E> {
     type Output = Result<T, E>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, E>> {
@@ -109,6 +108,6 @@ impl<B: FnOnce(TryScope<E>) -> F, F: IntoFuture, T, E> Future for TryScoped<B, F
 }
 
 opaque_debug! {
-    Scoped[B, F] where (B: FnOnce(Scope) -> F, F: IntoFuture);
-    TryScoped[B, F, T, E] where (B: FnOnce(TryScope<E>) -> F, F: IntoFuture);
+    Scoped[B, F] where (F: Future);
+    TryScoped[B, F, T, E] where (F: Future);
 }

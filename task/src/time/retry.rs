@@ -82,15 +82,28 @@ where
     A: FnMut() -> F,
     F: IntoFuture<Output = Result<T, E>>,
 {
-    Retry { attempt, is_transient: |_| true, backoff, retried: 0, running: None, pause: None }
+    Retry {
+        attempt,
+        is_transient: |_| true,
+        start: |attempt| attempt().into_future(),
+        should_retry: |_, result| result.is_err(),
+        backoff,
+        retried: 0,
+        running: None,
+        pause: None,
+    }
 }
 
 pin_project! {
     /// The future of [`retry`].
     #[must_use = "futures do nothing unless awaited"]
-    pub struct Retry<A, F, P> {
+    pub struct Retry<A, F: Future, P> {
         attempt: A,
         is_transient: P,
+        // These call the closures. With bounds instead, rustc could not prove that a task is `Send`
+        // if it awaits a `timeout` around a retry that borrows.
+        start: fn(&mut A) -> F,
+        should_retry: fn(&mut P, &F::Output) -> bool,
         backoff: Backoff,
         retried: u32,
         #[pin]
@@ -99,21 +112,18 @@ pin_project! {
     }
 }
 
-impl<A, F, E> Retry<A, F, fn(&E) -> bool> {
+impl<A, F: Future<Output = Result<T, E>>, T, E> Retry<A, F, fn(&E) -> bool> {
     /// Retries only the errors for which `is_transient` is true.
     pub fn when<P: FnMut(&E) -> bool>(self, is_transient: P) -> Retry<A, F, P> {
-        let Self { attempt, backoff, retried, running, pause, .. } = self;
-        Retry { attempt, is_transient, backoff, retried, running, pause }
+        let Self { attempt, start, backoff, retried, running, pause, .. } = self;
+        let should_retry =
+            |is_transient: &mut P, result: &F::Output| result.as_ref().is_err_and(is_transient);
+        Retry { attempt, is_transient, start, should_retry, backoff, retried, running, pause }
     }
 }
 
-impl<A, I, P, T, E> Future for Retry<A, I::IntoFuture, P>
-where
-    A: FnMut() -> I,
-    I: IntoFuture<Output = Result<T, E>>,
-    P: FnMut(&E) -> bool,
-{
-    type Output = Result<T, E>;
+impl<A, F: Future, P> Future for Retry<A, F, P> {
+    type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
@@ -127,15 +137,15 @@ where
                 *this.pause = None;
             }
             let Some(running) = this.running.as_mut().as_pin_mut() else {
-                this.running.set(Some((this.attempt)().into_future()));
+                this.running.set(Some((this.start)(this.attempt)));
                 continue;
             };
             let result = ready!(running.poll(cx));
             this.running.set(None);
-            match result {
-                Err(error)
-                    if *this.retried < this.backoff.retries && (this.is_transient)(&error) => {}
-                last => return Poll::Ready(last),
+            if *this.retried == this.backoff.retries
+                || !(this.should_retry)(this.is_transient, &result)
+            {
+                return Poll::Ready(result);
             }
             *this.pause = Some(sleep(this.backoff.pause_after(*this.retried)));
             *this.retried += 1;
@@ -143,4 +153,4 @@ where
     }
 }
 
-opaque_debug! { Retry[A, F, P]; }
+opaque_debug! { Retry[A, F, P] where (F: Future); }
