@@ -216,7 +216,7 @@ impl Driver {
             }
             match self.queue.clock.next_deadline() {
                 Some(deadline) => self.queue.clock.move_to(deadline),
-                None if self.queue.wait_for_job(patience) => {}
+                None if self.queue.wait_for_job(patience) || is_done() => {}
                 None => return Err(self.deadlock()),
             }
         }
