@@ -9,7 +9,7 @@ use pin_project_lite::pin_project;
 use super::lanes::Lanes;
 use crate::failure::{Try, catch, contain};
 use crate::runtime::job::{Boundary, Lineage};
-use crate::runtime::site;
+use crate::runtime::site::{self, Whereabouts};
 use crate::trail;
 
 /// Given a child's position and output, keeps a `T` for it or ends the collect with a `B`.
@@ -24,6 +24,7 @@ pub(super) struct Gather<I, F: Future, T, B> {
     /// Absent until the first poll.
     lanes: Option<Lanes<Lane<F>>>,
     due: Vec<usize>,
+    suspended_in: Whereabouts,
     tally: Tally<I, F, T, B>,
 }
 
@@ -36,6 +37,8 @@ struct Tally<I, F: Future, T, B> {
     judge: Judge<F::Output, T, B>,
     kept: Vec<Option<T>>,
     running: usize,
+    /// Children from this position on may not start.
+    held_back_from: usize,
     /// The first reason to stop.
     verdict: Option<Try<B>>,
 }
@@ -63,9 +66,10 @@ impl<I, F: Future, T, B> Gather<I, F, T, B> {
             judge,
             kept: Vec::new(),
             running: 0,
+            held_back_from: usize::MAX,
             verdict: None,
         };
-        Self { window, lanes: None, due: Vec::new(), tally }
+        Self { window, lanes: None, due: Vec::new(), suspended_in: Whereabouts::default(), tally }
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ControlFlow<B, Vec<T>>> {
@@ -73,7 +77,8 @@ impl<I, F: Future, T, B> Gather<I, F, T, B> {
         let was_stopping = tally.verdict.is_some();
         let lanes = if let Some(lanes) = &mut self.lanes {
             lanes.take_woken(&mut self.due);
-            add_unwoken(lanes, &mut self.due);
+            add_unwoken(lanes, &self.suspended_in, &mut self.due);
+            tally.hold_back_if_cancelled();
             self.due.drain(..).for_each(|lane| tally.advance(lanes, lane));
             lanes
         } else {
@@ -85,6 +90,7 @@ impl<I, F: Future, T, B> Gather<I, F, T, B> {
             (0..lanes.values().len()).for_each(|lane| tally.advance(lanes, lane));
         }
         if tally.running > 0 {
+            self.suspended_in = Whereabouts::here();
             lanes.suspend(cx.waker());
             return Poll::Pending;
         }
@@ -103,7 +109,11 @@ impl<I, F: Future, T, B> Gather<I, F, T, B> {
 }
 
 /// Adds the lanes that need a poll although nothing woke them.
-fn add_unwoken<F: Future>(lanes: &Lanes<Lane<F>>, due: &mut Vec<usize>) {
+fn add_unwoken<F: Future>(
+    lanes: &Lanes<Lane<F>>,
+    suspended_in: &Whereabouts,
+    due: &mut Vec<usize>,
+) {
     let children = lanes
         .values()
         .iter()
@@ -111,6 +121,8 @@ fn add_unwoken<F: Future>(lanes: &Lanes<Lane<F>>, due: &mut Vec<usize>) {
         .filter_map(|(lane, Lane { child, .. })| Some((lane, child.as_ref()?)));
     if site::is_delivering() {
         due.extend(children.filter(|(_, child)| child.has_result_waiting()).map(|(lane, _)| lane));
+    } else if !suspended_in.is_here() {
+        due.extend(children.filter(|(_, child)| child.has_node()).map(|(lane, _)| lane));
     } else if trail::is_recording() {
         due.extend(children.map(|(lane, _)| lane).take(1));
     }
@@ -123,6 +135,14 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
         let mut lanes = Vec::with_capacity(expected);
         lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
         lanes
+    }
+
+    /// A cancelled job polls its body only to hand it results. To start a shielded child then would
+    /// earn another such poll, and so on through the whole input.
+    fn hold_back_if_cancelled(&mut self) {
+        let is_cancelled = site::is_delivering() && site::is_cancelled();
+        self.held_back_from =
+            if is_cancelled { self.held_back_from.min(self.kept.len()) } else { usize::MAX };
     }
 
     #[inline]
@@ -148,12 +168,18 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
     fn advance(&mut self, lanes: &mut Lanes<Lane<F>>, lane: usize) {
         lanes.with(lane, |mut lane, waker| {
             let cx = &mut Context::from_waker(waker);
-            while let Some(child) = lane.as_mut().project().child.as_pin_mut() {
+            while let (position, Some(child)) =
+                (lane.position, lane.as_mut().project().child.as_pin_mut())
+            {
                 let is_stopping = self.verdict.is_some();
+                if position >= self.held_back_from && !is_stopping {
+                    // It stays due, in case the collect is moved to a job that is not cancelled.
+                    return waker.wake_by_ref();
+                }
                 let Poll::Ready(result) = child.poll(cx, Lineage::Ambient, |_| is_stopping) else {
                     return;
                 };
-                self.record(lane.position, result);
+                self.record(position, result);
                 lane.set(self.next_child().unwrap_or(Lane { child: None, position: 0 }));
             }
         });

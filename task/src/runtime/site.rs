@@ -128,6 +128,22 @@ pub(crate) fn current_node() -> Option<Arc<Node>> {
     with_current(|site| site.map(|site| site.job.node()))
 }
 
+/// Which job a future was polled in, as far as the nodes beneath that future can tell.
+#[derive(Default)]
+pub(crate) struct Whereabouts(Option<Option<Arc<Node>>>);
+
+impl Whereabouts {
+    /// This makes no node: a job without one has none beneath it.
+    pub(crate) fn here() -> Self {
+        Self(with_current(|site| site.map(|site| site.job.existing_node())))
+    }
+
+    pub(crate) fn is_here(&self) -> bool {
+        let address = |this: &Self| this.0.as_ref().map(|node| node.as_ref().map(Arc::as_ptr));
+        address(self) == address(&Self::here())
+    }
+}
+
 /// Whether the nearest enclosing job has been cancelled.
 pub(crate) fn is_cancelled() -> bool {
     current_node().is_some_and(|node| node.is_cancelled())

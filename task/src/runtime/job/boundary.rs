@@ -84,6 +84,11 @@ impl<F: Future> Boundary<F> {
         self.node.as_ref().is_some_and(|node| node.has(ENDED) && node.has(HAS_RESULT))
     }
 
+    /// Whether it has a place in the tree, which follows it to another job only when it is polled.
+    pub(crate) fn has_node(&self) -> bool {
+        self.node.is_some()
+    }
+
     /// Gives a plain cancellation if, and only if, `should_stop` stopped the body.
     #[inline(always)]
     pub(crate) fn poll(
