@@ -1,0 +1,25 @@
+//! Structured concurrency: cancellation, jobs, scopes, collects, time and contexts.
+
+mod abort;
+mod adoption;
+mod async_scope;
+mod borrowing;
+mod cancellation;
+mod clean_up;
+mod collects;
+mod contexts;
+mod depth;
+mod heap;
+mod jobs;
+mod kit;
+mod memory;
+mod random_trees;
+mod retry;
+mod scopes;
+#[path = "../support/scratch.rs"]
+mod scratch;
+#[path = "../support/mod.rs"]
+mod support;
+mod suspend;
+mod time;
+mod tokens;
