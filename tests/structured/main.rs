@@ -12,6 +12,9 @@ mod depth;
 mod heap;
 mod jobs;
 mod kit;
+#[cfg(all(unix, not(miri)))]
+#[path = "../../examples/walk/manifest.rs"]
+mod manifest;
 mod memory;
 mod random_trees;
 mod retry;
@@ -23,3 +26,5 @@ mod support;
 mod suspend;
 mod time;
 mod tokens;
+#[cfg(all(unix, not(miri)))]
+mod walk;
