@@ -72,6 +72,7 @@ impl<F: Fn()> Drop for OnFailure<F> {
 }
 
 /// `task`, beneath `levels` others that only await it.
+#[expect(clippy::redundant_async_block, reason = "the blocks are the levels")]
 pub fn beneath<T: Send + 'static>(levels: usize, task: Task<T>) -> Task<T> {
     (0..levels).fold(task, |inner, _| Task::new(async { inner.await }))
 }

@@ -28,9 +28,12 @@ pub struct Accounts {
 }
 
 impl Ledger {
-    pub fn open(name: String, pools: [ExecutorRef; 2]) -> (Arc<Self>, mpsc::Receiver<Accounts>) {
-        let (auditor, accounts) = mpsc::channel();
-        (Arc::new(Self { name, pools, accounts: Mutex::default(), auditor }), accounts)
+    pub fn new(
+        name: String,
+        pools: [ExecutorRef; 2],
+        auditor: mpsc::Sender<Accounts>,
+    ) -> Arc<Self> {
+        Arc::new(Self { name, pools, accounts: Mutex::default(), auditor })
     }
 
     pub fn accounts(&self) -> MutexGuard<'_, Accounts> {

@@ -1,6 +1,7 @@
 //! Random trees of combinators, with random panics, cancellations and drops.
 //!
-//! `COTASK_SEEDS=5000..9000` runs other seeds. A seed fixes the tree but not how threads interleave.
+//! `COTASK_SEEDS=5000..9000` runs other seeds. A seed fixes the tree, and in the last test the
+//! order of its steps too.
 
 mod ledger;
 mod run;
@@ -8,11 +9,11 @@ mod tree;
 
 use std::env;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use cotask::{CpuThreadPool, Task};
+use cotask::{CpuThreadPool, ExecutorRef, ManualExecutor, Task};
 
-use crate::kit::{OnFailure, Setting};
+use crate::kit::{OnFailure, Setting, seconds};
 use crate::support::{Reported, scaled, watchdog};
 use ledger::{Ledger, Place};
 use tree::Tree;
@@ -23,35 +24,54 @@ fn seeds() -> Range<u64> {
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-fn check_trees(setting: Setting) {
-    let pools = Arc::new([CpuThreadPool::new(2), CpuThreadPool::new(1)]);
+/// Has `run` run each tree to its end, with two executors for it to hop to.
+fn check_trees(name: &str, run: impl Fn(u64, Builder<'_>) + Clone + Send + 'static) {
     for seed in seeds() {
-        let (tree, pools) = (Tree::random(seed), pools.clone());
-        let shown = tree.clone();
-        let _note = OnFailure(|| eprintln!("seed {seed} failed in {setting:?}: {shown:?}"));
+        let (name, run) = (format!("{name} tree {seed}:"), run.clone());
+        let tree = Arc::new(Tree::Catch(Tree::random(seed)));
+        let shown = format!("{name} {tree:?}");
+        let _note = OnFailure(|| eprintln!("failed on {shown}"));
         watchdog(move || {
-            let name = format!("{setting:?} tree {seed}:");
-            let reported = Reported::containing(&name);
-            let (ledger, accounts) = Ledger::open(name, pools.each_ref().map(|p| p.executor()));
-            let root = Tree::Catch(tree);
-            drop(setting.run(&pools[0], Task::new(run::start(&root.into(), Place::root(ledger)))));
+            let (reported, (auditor, accounts)) = (Reported::containing(&name), mpsc::channel());
+            run(
+                seed,
+                Box::new(|pools| run::start(&tree, Place::root(Ledger::new(name, pools, auditor)))),
+            );
             // They come when the last frame and value have been dropped, so a leak is a hang.
             accounts.recv().unwrap().audit(&reported);
         });
     }
 }
 
+type Builder<'a> = Box<dyn FnOnce([ExecutorRef; 2]) -> Task<run::Output> + 'a>;
+
+fn check_trees_on_threads(setting: Setting) {
+    let pools = Arc::new([CpuThreadPool::new(2), CpuThreadPool::new(1)]);
+    check_trees(&format!("{setting:?}"), move |_, build| {
+        drop(setting.run(&pools[0], build(pools.each_ref().map(CpuThreadPool::executor))));
+    });
+}
+
 #[test]
 fn random_trees_keep_their_promises_under_blocking_wait() {
-    check_trees(Setting::BlockingWait);
+    check_trees_on_threads(Setting::BlockingWait);
 }
 
 #[test]
 fn random_trees_keep_their_promises_on_a_pool() {
-    check_trees(Setting::Pool);
+    check_trees_on_threads(Setting::Pool);
 }
 
 #[test]
 fn random_trees_keep_their_promises_with_no_executor() {
-    check_trees(Setting::NoExecutor);
+    check_trees_on_threads(Setting::NoExecutor);
+}
+
+#[test]
+fn random_trees_keep_their_promises_in_a_seeded_order() {
+    check_trees("Seeded", |seed, build| {
+        let executor = ManualExecutor::seeded(seed);
+        drop(executor.block_on(build([executor.executor(), executor.executor()])));
+        executor.advance(seconds(1));
+    });
 }
