@@ -11,3 +11,7 @@ pub mod prelude {
     pub use cotask_task::task;
     pub use cotask_task::{Task, TaskExt};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/folly-and-kotlin.md")]
+struct FollyAndKotlin;

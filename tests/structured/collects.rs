@@ -248,3 +248,14 @@ fn children_can_share_a_fair_mutex_with_their_consumer() {
         assert!(*mutex.lock().await > 500);
     });
 }
+
+#[test]
+fn an_empty_finally_frees_a_cancelled_childs_lock_for_its_siblings_clean_up() {
+    everywhere(|log| async move {
+        let mutex = Arc::new(tokio::sync::Mutex::new(()));
+        let holder = mutex.clone().lock_owned().then(|held| pending().map(|()| drop(held)));
+        let sibling = log.hang("started", "cleaned").finally(mutex.lock_owned().map(drop));
+        let all = collect_tuple((holder.finally(async {}), sibling));
+        assert_eq!(all.cancel_on(log.until("started")).await, Err(Cancelled));
+    });
+}

@@ -9,6 +9,7 @@ mod clean_up;
 mod collects;
 mod contexts;
 mod depth;
+mod differences;
 mod heap;
 mod jobs;
 mod kit;
