@@ -57,18 +57,20 @@ fn a_pool_that_is_dropped_in_a_tokio_task_can_wait_for_that_runtime() {
 fn tokio_keeps_its_heartbeat_while_every_worker_is_busy() {
     on_both_flavours(|| async {
         let (pool, release) = (pool(), Arc::new(Barrier::new(3)));
-        let occupy = |_| {
-            let release = release.clone();
-            pool.run(move || _ = release.wait())
-        };
-        let busy: Vec<_> = (0..2).map(occupy).collect();
+        let mut busy = Vec::new();
+        for _ in 0..2 {
+            let (release, (started, has_started)) = (release.clone(), oneshot::channel());
+            busy.push(pool.run(move || started.send(()).map(|()| release.wait())));
+            has_started.await.unwrap();
+        }
         let queued = tokio::spawn(Task::new(async { thread_name() }).schedule_on(&pool));
         let mut heartbeat = tokio::time::interval(MOMENT);
         for _ in 0..10 {
             heartbeat.tick().await;
         }
-        assert!(!queued.is_finished());
+        let was_saturated = !queued.is_finished();
         release.wait();
+        assert!(was_saturated);
         collect_all(busy).await;
         assert!(queued.await.unwrap().starts_with("pool"));
     });
