@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cotask::{
     Backoff, SerialExecutor, Task, TaskExt, TimedOut, TokioExecutor, blocking_wait, collect_all,
-    current_executor, now, retry, sleep, timeout,
+    current_executor, is_cancelled, now, retry, sleep, timeout,
 };
 use tokio::sync::{mpsc, oneshot};
 
@@ -88,10 +88,14 @@ fn a_timeout_does_not_fire_when_the_cooperative_budget_runs_out() {
         let (sender, mut receiver) = mpsc::unbounded_channel();
         (0..1000).for_each(|number| sender.send(number).unwrap());
         drop(sender);
-        let count = async move {
-            let messages = futures::stream::poll_fn(|cx| receiver.poll_recv(cx));
-            timeout(HOUR, futures::StreamExt::count(messages)).await
-        };
+        let count = timeout(HOUR, async move {
+            let mut received = 0;
+            // Once a body has looked for cancellation, the wake of the timer is what cancels it.
+            while !is_cancelled() && receiver.recv().await.is_some() {
+                received += 1;
+            }
+            received
+        });
         assert_eq!(TokioExecutor::current().spawn(count).await, Ok(1000));
     });
 }
