@@ -2,6 +2,7 @@
 
 mod backtrace;
 mod level;
+mod relay;
 mod spy;
 
 pub use backtrace::AsyncBacktrace;

@@ -3,13 +3,14 @@
 //! # Ownership
 //!
 //! A waker that points at a [`Spy`] exists only inside [`Spy::lend`], and only behind a reference.
-//! Its clones are clones of the real waker, so nothing that outlives the call points at the spy.
+//! Its clones come from the real waker, so nothing that outlives the call points at the spy.
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
+use super::relay::Nesting;
 use crate::sync::atomic::AtomicU8;
 use crate::sync::atomic::Ordering::Relaxed;
 
@@ -30,6 +31,7 @@ pub(crate) struct Spy<'a> {
     real: &'a Waker,
     /// Atomic because a `&Waker` may be lent to a scoped thread, whose join orders the access.
     usage: AtomicU8,
+    nesting: Nesting,
 }
 
 /// `waker`, or the waker that it stands for.
@@ -42,7 +44,8 @@ impl<'a> Spy<'a> {
     #[inline]
     pub(crate) fn new(waker: &'a Waker) -> Self {
         // Looking through other spies keeps a wake one call deep at any nesting.
-        Self { real: real_waker(waker), usage: AtomicU8::new(Usage::Unused as u8) }
+        let real = real_waker(waker);
+        Self { real, usage: AtomicU8::new(Usage::Unused as u8), nesting: Nesting::enter(real) }
     }
 
     #[inline]
@@ -95,7 +98,7 @@ unsafe fn clone(spy: *const ()) -> RawWaker {
     // SAFETY: see the module's rule.
     let spy = unsafe { &*spy.cast::<Spy<'_>>() };
     spy.note(Usage::Cloned);
-    let clone = ManuallyDrop::new(spy.real.clone());
+    let clone = ManuallyDrop::new(spy.nesting.clone_waker(spy.real));
     RawWaker::new(clone.data(), clone.vtable())
 }
 
