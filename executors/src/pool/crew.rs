@@ -93,7 +93,14 @@ impl Crew {
         let before = seats.len();
         let hired = (before..count).try_for_each(|_| {
             let seat = Arc::<Seat>::default();
-            state.hire(seat.clone(), hire).map(|()| seats.push(seat))
+            if state.vacant.len() < state.spare {
+                state.vacant.push(seat.clone());
+                self.vacancy.notify_one();
+            } else {
+                state.hire(seat.clone(), hire)?;
+            }
+            seats.push(seat);
+            Ok(())
         });
         let surplus = seats.split_off(if hired.is_ok() { count } else { before });
         state.vacant.retain(|vacant| seats.iter().any(|seat| Arc::ptr_eq(seat, vacant)));
