@@ -1,6 +1,7 @@
 //! Makes a task that never suspends yield, if that keeps something waiting.
 
 use std::cell::Cell;
+use std::ptr;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -60,5 +61,12 @@ fn yields(waker: &Waker) -> bool {
 fn keeps_something_waiting(site: &Site<'_>) -> bool {
     matches!(site.root.home, Home::Executor(executor, _) if executor.has_waiting_work())
         || site.root.job.is_woken()
-        || site.job.node().is_cancelled()
+        || (may_be_cancelled(site) && site.job.node().is_cancelled())
+}
+
+/// Nothing can cancel a blocked thread's own job but through its node, so none is made to find out.
+fn may_be_cancelled(site: &Site<'_>) -> bool {
+    let is_threads_own =
+        matches!(site.root.home, Home::Thread(..)) && ptr::addr_eq(site.job, site.root.job);
+    !is_threads_own || site.job.has_node()
 }
