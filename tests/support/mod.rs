@@ -1,6 +1,11 @@
 //! Helpers that the test binaries share.
 #![allow(dead_code, reason = "each binary uses a part")]
 
+pub mod chains;
+pub mod process;
+pub mod stepper;
+pub mod tally;
+
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Condvar, Mutex, Once};
 use std::time::Duration;

@@ -1,0 +1,19 @@
+//! `CpuThreadPool` and `blocking_wait`.
+
+mod blocking;
+mod builder;
+mod fairness;
+mod fixtures;
+#[cfg(all(target_os = "linux", not(miri)))]
+mod idleness;
+mod lifecycle;
+mod panics;
+mod priorities;
+mod resize;
+mod running;
+mod spares;
+mod stats;
+mod stress;
+#[path = "../support/mod.rs"]
+mod support;
+mod thread_exit;
