@@ -14,6 +14,10 @@ use crate::sync::atomic::Ordering::Relaxed;
 use crate::trail::{self, NameFn, Position, Spy, Usage};
 use crate::{memory, stack};
 
+/// How often a poll goes straight back to a parent whose declined child has ended. With no limit, a
+/// loop that yields through a clone of its waker would never return to its executor.
+const MAX_SHORT_CUTS: u8 = 32;
+
 /// One poll of a chain. It lives on the stack; between polls the root keeps a [`Chain`].
 pub(super) struct Driver<'a> {
     innermost: Cell<Frame>,
@@ -29,6 +33,7 @@ pub(super) struct Driver<'a> {
     offered_context: Cell<TaskContext>,
     /// A frame is given a second look only if the chain is at least this long.
     second_look_from: Cell<usize>,
+    short_cuts: Cell<u8>,
 }
 
 /// Why a run of frames in one context stopped.
@@ -59,6 +64,7 @@ impl Driver<'_> {
             offer_changes_context: Cell::new(false),
             offered_context: Cell::default(),
             second_look_from: Cell::new(0),
+            short_cuts: Cell::new(0),
         };
         // SAFETY: passed on from the caller.
         let run = |waker: &Waker| unsafe { driver.run(&mut Context::from_waker(waker), out) };
@@ -234,7 +240,12 @@ impl Driver<'_> {
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
         let start = || unsafe { Driver::drive(child, waker, None) };
         if stack::ensure(|| context::enter(&context, start)) {
-            // Polling the parent at once would walk its other children again, at every level.
+            // A wake walks everything above the parent, and a poll its other children. Either would
+            // be quadratic if it were the long one at every level.
+            if self.spy.usage() != Usage::Busy && self.short_cuts.get() < MAX_SHORT_CUTS {
+                self.short_cuts.update(|taken| taken + 1);
+                return None;
+            }
             waker.wake_by_ref();
         }
         Some(Pause::Suspended)

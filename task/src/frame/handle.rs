@@ -157,12 +157,13 @@ unsafe fn poll_slowly(
         State::Empty => panic!("a task was polled after it had panicked"),
         State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
+    // Beneath a driver that will not have this frame, a new window opens.
+    let depth = if outer.chain().is_some() { 0 } else { outer.depth() };
+    let drives = has_chain || depth == WINDOW || (depth == 0 && trail::is_recording());
     let ended = stack::ensure(|| {
-        // Beneath a driver that will not have this frame, a new window opens.
-        let depth = if outer.chain().is_some() { 0 } else { outer.depth() };
         // SAFETY: the frame holds its future, whose borrows last as long as the caller.
         unsafe {
-            if has_chain || depth == WINDOW || (depth == 0 && trail::is_recording()) {
+            if drives {
                 Driver::drive(frame, cx.waker(), Some(out))
             } else {
                 outer.nest(depth + 1, frame.name(), || frame.poll(cx, Some(out)))
@@ -170,7 +171,7 @@ unsafe fn poll_slowly(
         }
     });
     if !ended && let Some(spy) = Spy::behind(cx.waker()) {
-        spy.note(Usage::Awaited);
+        spy.note(if drives { Usage::Busy } else { Usage::Awaited });
     }
     ended
 }

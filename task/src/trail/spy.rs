@@ -25,6 +25,8 @@ pub(crate) enum Usage {
     Cloned,
     /// Something is certainly waiting.
     Awaited,
+    /// It woke itself, or a deep chain waits. Another poll now would undo a yield, or take long.
+    Busy,
 }
 
 pub(crate) struct Spy<'a> {
@@ -84,7 +86,8 @@ impl<'a> Spy<'a> {
         match self.usage.load(Relaxed) {
             0 => Usage::Unused,
             1 => Usage::Cloned,
-            _ => Usage::Awaited,
+            2 => Usage::Awaited,
+            _ => Usage::Busy,
         }
     }
 
@@ -105,7 +108,7 @@ unsafe fn clone(spy: *const ()) -> RawWaker {
 unsafe fn wake_by_ref(spy: *const ()) {
     // SAFETY: see the module's rule.
     let spy = unsafe { &*spy.cast::<Spy<'_>>() };
-    spy.note(Usage::Awaited);
+    spy.note(Usage::Busy);
     spy.real.wake_by_ref();
 }
 
