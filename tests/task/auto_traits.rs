@@ -1,0 +1,32 @@
+//! Which types can cross threads and be moved. These are checked when the file compiles.
+
+use std::cell::Cell;
+use std::error::Error;
+use std::pin::Pin;
+
+use cotask::{
+    AsyncBacktrace, CpuThreadPool, Exception, ExecutorRef, Promise, Runnable, ScheduledTask,
+    ScopedTask, SemiFuture, Task,
+};
+use static_assertions::{assert_eq_size, assert_impl_all, assert_not_impl_any};
+
+/// `Send`, but not `Sync`.
+type Unshared = Cell<u8>;
+
+assert_impl_all!(Task<Unshared>: Future, Send, Sync);
+assert_impl_all!(ScopedTask<'static, Unshared>: Future, Send, Sync, From<Task<Unshared>>);
+assert_not_impl_any!(Task<u8>: Unpin, Clone);
+assert_not_impl_any!(ScopedTask<'static, u8>: Unpin, Clone);
+assert_impl_all!(Pin<Box<Task<u8>>>: Future, Unpin);
+assert_eq_size!(Task<[u8; 100]>, usize);
+
+assert_impl_all!(ScheduledTask<Unshared>: Future, Send);
+assert_impl_all!(SemiFuture<Unshared>: Future, Send, Unpin);
+assert_impl_all!(Promise<Unshared>: Send, Sync);
+
+assert_impl_all!(Exception: Error, Send, Sync);
+assert_impl_all!(AsyncBacktrace: Clone, Send, Sync);
+assert_impl_all!(ExecutorRef: Clone, Eq, Send, Sync);
+assert_impl_all!(CpuThreadPool: Clone, Default, Send, Sync);
+assert_impl_all!(Runnable: Send);
+assert_not_impl_any!(Runnable: Clone);

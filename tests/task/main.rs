@@ -1,0 +1,37 @@
+//! `Task`, its trampoline, and the handles that carry its result.
+
+mod auto_traits;
+mod backtrace;
+mod basics;
+mod branching;
+mod depth;
+mod differential;
+#[cfg(not(miri))]
+mod examples;
+mod executors;
+mod handover;
+mod panics;
+mod promises;
+mod reentrancy;
+mod stack;
+#[path = "../support/mod.rs"]
+mod support;
+mod wake_cost;
+mod window;
+
+/// The levels of tasks that behave exactly as boxed futures do.
+const WINDOW: usize = 32;
+
+/// Runs `test` with each depth from the top to past the end of a second window, on a small stack.
+fn at_every_depth(test: impl Fn(usize) + Send + 'static) {
+    support::small_stack(move || {
+        for depth in (0..2 * WINDOW + 8).step_by(if cfg!(miri) { 11 } else { 1 }) {
+            let _blame = support::tally::on_drop(|| {
+                if std::thread::panicking() {
+                    eprintln!("at depth {depth}");
+                }
+            });
+            test(depth);
+        }
+    });
+}
