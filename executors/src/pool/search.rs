@@ -121,7 +121,9 @@ impl Search {
     fn steal(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<Runnable> {
         pool.crew.refresh(&mut self.seats);
         let count = self.seats.len();
-        if count < 2 || !self.is_time_to_look() {
+        // Not `count < 2`: a seat leaves the list a moment before it is retired.
+        let is_alone = self.seats.iter().all(|seat| Arc::ptr_eq(seat, own));
+        if is_alone || !self.is_time_to_look() {
             return None;
         }
         self.pushes_seen.resize(count, None);
