@@ -2,10 +2,11 @@
 //!
 //! A sender sets its bit and a sleeper sets `ASLEEP` by read-modify-writes of one word, so one of them
 //! sees the other. A sender that sees `ASLEEP` takes the lock, which the sleeper holds until it waits.
+//! What a sender wrote is acquired by the `take` that follows every sleep.
 
 use cotask_task::__private::block_in_place;
 use cotask_task::__private::sync::atomic::AtomicU8;
-use cotask_task::__private::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use cotask_task::__private::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use cotask_task::__private::sync::{Condvar, Mutex};
 
 /// The future has been woken.
@@ -23,7 +24,7 @@ pub(crate) struct Signal {
 
 impl Signal {
     pub(crate) fn raise(&self, bit: u8) {
-        if self.bits.fetch_or(bit, AcqRel) == ASLEEP {
+        if self.bits.fetch_or(bit, Release) == ASLEEP {
             drop(self.lock.lock());
             self.raised.notify_one();
         }
@@ -42,7 +43,7 @@ impl Signal {
     pub(crate) fn sleep(&self) {
         block_in_place(|| {
             let mut lock = self.lock.lock();
-            while self.bits.fetch_or(ASLEEP, AcqRel) & !ASLEEP == 0 {
+            while self.bits.fetch_or(ASLEEP, Relaxed) & !ASLEEP == 0 {
                 lock = self.raised.wait(lock);
             }
         });

@@ -10,7 +10,7 @@ use crate::failure::contain;
 use crate::stack;
 use crate::sync::Mutex;
 use crate::sync::atomic::AtomicBool;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire};
+use crate::sync::atomic::Ordering::{Acquire, Release};
 
 #[derive(Default)]
 pub(crate) struct Event {
@@ -52,7 +52,7 @@ impl Event {
 
     /// Sets the flag, and returns whether the caller is the first. If so it must notify the listeners.
     pub(crate) fn set(&self) -> bool {
-        !self.is_set.swap(true, AcqRel)
+        !self.is_set.swap(true, Release)
     }
 
     /// Takes all the listeners, oldest first.

@@ -16,7 +16,7 @@ use crate::failure::{Exception, Try, contain};
 use crate::runtime::job::{Node, Outcome, Stage};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicPtr, AtomicU32};
 use crate::trail::NameFn;
 use crate::{memory, stack};
@@ -204,7 +204,7 @@ impl RawCell {
 
     #[inline]
     pub(super) fn has_node(self) -> bool {
-        !self.header().node.load(Acquire).is_null()
+        !self.header().node.load(Relaxed).is_null()
     }
 
     #[inline]
@@ -230,7 +230,7 @@ impl RawCell {
         }
         let node = make();
         let owned = Arc::into_raw(node.clone()).cast_mut();
-        if self.header().node.compare_exchange(ptr::null_mut(), owned, AcqRel, Acquire).is_err() {
+        if self.header().node.compare_exchange(ptr::null_mut(), owned, Release, Relaxed).is_err() {
             // SAFETY: the cell did not take this `Arc`.
             drop(unsafe { Arc::from_raw(owned) });
             self.state().set(marks);
@@ -315,7 +315,8 @@ impl<F: Future> Typed<F> {
     }
 
     unsafe fn free(cell: RawCell) {
-        let node = cell.header().node.load(Acquire);
+        // The state word has ordered every other owner before us.
+        let node = cell.header().node.load(Relaxed);
         let typed = cell.0.cast::<Self>();
         // SAFETY: there is no other owner, and the cell owns `node`.
         unsafe {

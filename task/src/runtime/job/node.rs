@@ -12,7 +12,7 @@ use crate::runtime::cell::CellLink;
 use crate::runtime::{ExecutorRef, LocalQueue, Runnable};
 use crate::sync::Mutex;
 use crate::sync::atomic::AtomicU8;
-use crate::sync::atomic::Ordering::{Acquire, Release};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::trail::AsyncBacktrace;
 
 /// A lazy job that has not been started.
@@ -169,7 +169,7 @@ impl Node {
 
     /// The second argument shows that the caller holds the lock.
     pub(super) fn change_flags(&self, _: &mut Links, set: u8, clear: u8) {
-        self.flags.store(self.flags.load(Acquire) & !clear | set, Release);
+        self.flags.store(self.flags.load(Relaxed) & !clear | set, Release);
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
