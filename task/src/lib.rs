@@ -45,6 +45,8 @@ mod collect;
 mod scope;
 
 mod ext;
+#[cfg(cotask_loom)]
+mod model;
 mod time;
 
 pub use ambient::{
@@ -68,6 +70,8 @@ pub use handles::{
     AwaitTry, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend, TryHandle, promise,
     suspend,
 };
+#[cfg(cotask_loom)]
+pub use model::{model, model_with_preemptions};
 pub use runtime::job::JobState;
 pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId};
 pub use scope::{

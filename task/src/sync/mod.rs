@@ -4,15 +4,20 @@
 //! std's either way, because loom's has no `Weak` and no `Wake`.
 
 mod lock;
+#[cfg(cotask_loom)]
+mod modelled;
 mod spin;
 
 pub use lock::{Condvar, Mutex, MutexGuard};
 pub use spin::Spinner;
 
-#[cfg(cotask_loom)]
-pub use loom::{cell::UnsafeCell, sync::atomic, thread};
 #[cfg(not(cotask_loom))]
 pub use std::{sync::atomic, thread};
+#[cfg(cotask_loom)]
+pub use {
+    loom::{sync::atomic, thread_local as loom_thread_local},
+    modelled::{PerThread, Slot, UnsafeCell, thread},
+};
 
 /// Whether loom is driving. A model has no clock, so nothing in it spins or times out.
 pub const MODELLING: bool = cfg!(cotask_loom);
@@ -83,7 +88,19 @@ macro_rules! per_thread {
     )+};
 }
 
+/// Declares thread-locals of a model's threads.
 #[cfg(cotask_loom)]
-pub use loom::thread_local as per_thread;
-#[cfg(not(cotask_loom))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! per_thread {
+    ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
+        $(#[$meta])*
+        static $name: $crate::__private::sync::PerThread<$type> = {
+            use $crate::__private::sync::{PerThread, Slot, loom_thread_local};
+            loom_thread_local! { static KEY: Slot<$type> = Slot(Some($init)); }
+            PerThread(&KEY)
+        };
+    )+};
+}
+
 pub use per_thread;

@@ -1,0 +1,87 @@
+//! Loom's primitives, where they need more than a re-export.
+
+use std::mem;
+
+use loom::alloc::Track;
+use loom::thread::{AccessError, LocalKey};
+
+/// Loom's cell, which also fails a model if it leaks, or is dropped in a race with its last use.
+#[derive(Debug)]
+pub struct UnsafeCell<T>(Track<loom::cell::UnsafeCell<T>>);
+
+impl<T> UnsafeCell<T> {
+    /// Wraps `value`.
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self(Track::new(loom::cell::UnsafeCell::new(value)))
+    }
+
+    /// Lends a pointer for exclusive use.
+    #[track_caller]
+    pub fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        self.0.get_ref().with_mut(access)
+    }
+}
+
+impl<T> Drop for UnsafeCell<T> {
+    fn drop(&mut self) {
+        if !thread::panicking() {
+            self.with_mut(|_| ());
+        }
+    }
+}
+
+/// Loom's thread-local.
+#[derive(Debug)]
+pub struct PerThread<T: 'static>(pub &'static LocalKey<Slot<T>>);
+
+impl<T> PerThread<T> {
+    /// Lends the value.
+    pub fn with<R>(&self, borrower: impl FnOnce(&T) -> R) -> R {
+        self.try_with(borrower).expect("the thread has destroyed its locals")
+    }
+
+    /// Lends the value, unless the thread has destroyed it.
+    pub fn try_with<R>(&self, borrower: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
+        self.0.try_with(|slot| borrower(slot.0.as_ref().expect("held until the drop")))
+    }
+}
+
+/// A thread-local's value, which leaks if the model fails. Loom then drops it outside the model,
+/// where a destructor that used an atomic would abort the process and hide the failure.
+#[derive(Debug)]
+pub struct Slot<T>(pub Option<T>);
+
+impl<T> Drop for Slot<T> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            mem::forget(self.0.take());
+        }
+    }
+}
+
+/// Loom's threads, with the 2 MiB stacks of std's in place of its own 32 KiB.
+pub mod thread {
+    pub use loom::thread::{JoinHandle, current, panicking, yield_now};
+
+    /// Loom counts a stack in words.
+    const STACK_WORDS: usize = (2 << 20) / size_of::<usize>();
+
+    /// Stands for `std::thread::Builder`.
+    #[derive(Debug)]
+    pub enum Builder {}
+
+    impl Builder {
+        /// Loom's builder, with the stack set.
+        #[expect(clippy::new_ret_no_self, reason = "every other method is loom's")]
+        pub fn new() -> loom::thread::Builder {
+            loom::thread::Builder::new().stack_size(STACK_WORDS)
+        }
+    }
+
+    /// Runs `work` on a new thread of the model.
+    #[track_caller]
+    pub fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        Builder::new().spawn(work).expect("loom reports no errors here")
+    }
+}
