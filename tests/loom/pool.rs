@@ -1,0 +1,90 @@
+//! How a pool's threads come and go.
+
+use std::future::pending;
+
+use cotask::{CpuThreadPool, blocking_wait, model, model_with_preemptions, promise};
+
+use crate::probes::Tally;
+use crate::threads::{ended, race, unless_cancelled};
+
+#[test]
+fn a_spare_takes_over_from_a_worker_that_blocks() {
+    model(|| {
+        let (pool, writes) = (CpuThreadPool::new(1), Tally::default());
+        let (executor, child, seen) = (pool.executor(), writes.adding(), writes.clone());
+        let handle = pool.run(move || {
+            blocking_wait(executor.spawn(child));
+            seen.get()
+        });
+        pool.join();
+        assert_eq!(ended(handle), 1);
+    });
+}
+
+#[test]
+fn a_join_waits_for_queued_jobs() {
+    for workers in [1, 2] {
+        model(move || {
+            let (pool, writes) = (CpuThreadPool::new(workers), Tally::default());
+            pool.spawn(writes.adding());
+            pool.join();
+            assert_eq!(writes.get(), 1);
+        });
+    }
+}
+
+#[test]
+fn a_join_waits_for_a_task_that_another_thread_wakes() {
+    model_with_preemptions(1, || {
+        let (pool, (promise, value)) = (CpuThreadPool::new(1), promise());
+        let handle = pool.spawn(value);
+        race(move || assert!(promise.set_value(Tally::one()).is_ok()), || pool.join());
+        assert_eq!(ended(handle).get(), 1);
+    });
+}
+
+#[test]
+fn a_join_cancels_a_task_that_nothing_can_wake() {
+    model(|| {
+        let pool = CpuThreadPool::new(1);
+        let handle = pool.spawn(pending::<()>());
+        pool.join();
+        assert_eq!(unless_cancelled(handle), None);
+    });
+}
+
+#[test]
+fn a_submission_during_a_shutdown_runs_or_is_cancelled() {
+    model(|| {
+        let (pool, runs) = (CpuThreadPool::new(1), Tally::default());
+        let (executor, late) = (pool.executor(), runs.adding());
+        let (handle, runs_at_close) = race(
+            move || executor.spawn(late),
+            || {
+                pool.shutdown();
+                runs.get()
+            },
+        );
+        assert_eq!(unless_cancelled(handle).is_some(), runs_at_close == 1);
+    });
+}
+
+#[test]
+fn a_pool_that_its_own_task_drops_closes() {
+    model(|| {
+        let pool = CpuThreadPool::new(1);
+        let executor = pool.executor();
+        // Loom reports a deadlock if the worker stays asleep.
+        assert!(blocking_wait(executor.spawn(async { drop(pool) }).await_try()).is_ok());
+    });
+}
+
+#[test]
+fn a_worker_that_is_added_during_a_join_exits_too() {
+    model_with_preemptions(1, || {
+        let pool = CpuThreadPool::new(1);
+        let resizer = pool.clone();
+        race(move || resizer.resize(2).is_ok(), || pool.join());
+        assert_eq!(pool.stats().running, 0);
+    });
+}
