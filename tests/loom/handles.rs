@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cotask::{JobState, is_cancelled, model};
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{poll_once, queued, race, run_jobs, spawn, suspunless_cancelled, wait};
+use crate::threads::{poll_once, queued, race, run_jobs, spawn, suspended, unless_cancelled, wait};
 
 #[test]
 fn an_await_receives_the_result() {

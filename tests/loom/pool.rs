@@ -2,10 +2,12 @@
 
 use std::future::pending;
 
-use cotask::{CpuThreadPool, blocking_wait, model, model_with_preemptions, promise};
+use cotask::{
+    CpuThreadPool, Executor, ExecutorRef, blocking_wait, model, model_with_preemptions, promise,
+};
 
-use crate::probes::Tally;
-use crate::threads::{ended, race, unless_cancelled};
+use crate::probes::{Gate, Tally};
+use crate::threads::{Submitter, ended, race, run_jobs, unless_cancelled};
 
 #[test]
 fn a_spare_takes_over_from_a_worker_that_blocks() {
@@ -86,5 +88,17 @@ fn a_worker_that_is_added_during_a_join_exits_too() {
         let resizer = pool.clone();
         race(move || resizer.resize(2).is_ok(), || pool.join());
         assert_eq!(pool.stats().running, 0);
+    });
+}
+
+#[test]
+fn a_join_hears_of_a_task_that_ends_on_a_thread_that_is_not_the_pools() {
+    model_with_preemptions(1, || {
+        let (pool, gate) = (CpuThreadPool::new(1), Gate::default());
+        let handle = ExecutorRef::new(&Submitter(pool.executor().roster())).spawn(gate.passed());
+        run_jobs();
+        let key = gate.key();
+        race(|| key.open(), || pool.join());
+        ended(handle);
     });
 }

@@ -14,6 +14,27 @@ fn on_pool(workers: usize, work: impl Fn(&CpuThreadPool) + Send + Sync + 'static
     });
 }
 
+/// As [`on_pool`], but from when every worker is asleep and `work` has called `loom::explore`.
+fn on_sleeping_pool(
+    workers: usize,
+    preemptions: usize,
+    work: impl Fn(&CpuThreadPool) + Send + Sync + 'static,
+) {
+    model_with_preemptions(preemptions, move || {
+        loom::stop_exploring();
+        let pool = CpuThreadPool::new(workers);
+        settle(workers);
+        assert_eq!(pool.stats().idle, workers);
+        work(&pool);
+        loom::skip_branch();
+    });
+}
+
+/// Lets the workers run until they all block.
+fn settle(workers: usize) {
+    (0..2 * workers).for_each(|_| loom::thread::yield_now());
+}
+
 /// Two calls. The second blocks its thread, unknown to the pool, until the first has been made.
 fn signal() -> (impl FnOnce() + Send, impl FnOnce() + Send) {
     let (sender, receiver) = mpsc::channel();
@@ -86,23 +107,6 @@ fn a_retired_worker_passes_its_jobs_on() {
     });
 }
 
-/// As [`on_pool`], but from when every worker is asleep and `work` has called `loom::explore`.
-fn on_sleeping_pool(
-    workers: usize,
-    preemptions: usize,
-    work: impl Fn(&CpuThreadPool) + Send + Sync + 'static,
-) {
-    model_with_preemptions(preemptions, move || {
-        loom::stop_exploring();
-        let pool = CpuThreadPool::new(workers);
-        // Each yield lets one more worker run until it blocks.
-        (0..workers).for_each(|_| loom::thread::yield_now());
-        assert_eq!(pool.stats().idle, workers);
-        work(&pool);
-        loom::skip_branch();
-    });
-}
-
 #[test]
 fn a_searcher_that_finds_a_job_passes_a_second_on() {
     on_sleeping_pool(2, 2, |pool| {
@@ -129,6 +133,59 @@ fn a_thief_that_finds_a_job_passes_a_second_on() {
             loom::skip_branch();
             done();
         });
+        until_done();
+    });
+}
+
+#[test]
+fn a_worker_that_is_being_retired_keeps_no_job() {
+    on_sleeping_pool(2, 1, |pool| {
+        // The first worker stays, so keep it out of the way.
+        let (release, until_released) = signal();
+        pool.run(until_released);
+        settle(2);
+
+        loom::explore();
+        let ((first, until_first), (second, until_second)) = (signal(), signal());
+        pool.run(|| drop(current_executor().unwrap().spawn(async { first() })));
+        pool.run(second);
+        pool.resize(1).unwrap();
+        release();
+        until_first();
+        until_second();
+    });
+}
+
+#[test]
+fn a_retired_worker_does_not_sleep_on() {
+    on_pool(2, |pool| {
+        pool.resize(1).unwrap();
+        settle(2);
+        assert_eq!(pool.stats().running, 0);
+    });
+}
+
+#[test]
+fn a_searcher_passes_on_a_job_in_a_seat_that_came_while_it_slept() {
+    on_sleeping_pool(2, 0, |pool| {
+        pool.resize(3).unwrap();
+        loom::explore();
+        let ((start, until_started), (done, until_done)) = (signal(), signal());
+        let (proceed, until_told) = signal();
+        let inbox = pool.with_priority(Priority::High);
+        pool.run(move || {
+            start();
+            until_told();
+            let ((release, until_released), (finish, until_finished)) = (signal(), signal());
+            inbox.spawn(async { (until_released(), finish()) });
+            current_executor().unwrap().spawn(async { release() });
+            until_finished();
+            done();
+        });
+        until_started();
+        loom::stop_exploring();
+        settle(3);
+        proceed();
         until_done();
     });
 }
