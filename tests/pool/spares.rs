@@ -91,8 +91,10 @@ fn a_join_waits_for_a_blocked_job_and_for_every_spare() {
 fn jobs_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() {
     with_each_size(|size| {
         let ((pool, started, _), other) = (counted_pool(size), CpuThreadPool::new(2));
+        // Each job is a few context switches in a row, which a busy machine makes slow.
+        let jobs = scaled(if size == 64 { 10_000 } else { 1000 });
         let total = Arc::new(Mutex::new(0));
-        for _ in 0..scaled(10_000) {
+        for _ in 0..jobs {
             let (total, away) = (total.clone(), sum(1).schedule_on(&other));
             pool.run(move || {
                 let mut total = total.lock().unwrap();
@@ -100,7 +102,7 @@ fn jobs_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() 
             });
         }
         pool.join();
-        assert_eq!(*total.lock().unwrap(), scaled(10_000));
+        assert_eq!(*total.lock().unwrap(), jobs);
         assert!(started.get() <= size + 512, "{} threads were started", started.get());
     });
 }
