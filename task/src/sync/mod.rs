@@ -6,9 +6,11 @@
 mod lock;
 #[cfg(cotask_loom)]
 mod modelled;
+mod shard;
 mod spin;
 
 pub use lock::{Condvar, Mutex, MutexGuard};
+pub(crate) use shard::{SHARDS, own_shard};
 pub use spin::Spinner;
 
 #[cfg(not(cotask_loom))]

@@ -4,7 +4,6 @@
 //! only by being earlier than that, and a removed one never does. So timeouts that do not fire cost
 //! one lock to add and one to remove, on a shard that other threads rarely share.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::mem;
 use std::task::Waker;
@@ -13,12 +12,11 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::CachePadded;
 
 use crate::failure::contain;
+use crate::sync::global::atomic::AtomicU64;
 use crate::sync::global::atomic::Ordering::Relaxed;
-use crate::sync::global::atomic::{AtomicU64, AtomicUsize};
 use crate::sync::global::{Condvar, LazyLock, Mutex, thread};
-use crate::sync::{MODELLING, per_thread};
+use crate::sync::{MODELLING, SHARDS, own_shard};
 
-const SHARDS: usize = 16;
 const NEVER: Nanos = Nanos::MAX;
 
 /// Time since the service began.
@@ -26,14 +24,9 @@ type Nanos = u64;
 
 static SERVICE: LazyLock<Service> = LazyLock::new(Service::start);
 
-per_thread! {
-    static OWN_SHARD: Cell<Option<usize>> = Cell::new(None);
-}
-
 struct Service {
     began: Instant,
     shards: [CachePadded<Mutex<Shard>>; SHARDS],
-    threads_seen: AtomicUsize,
     /// Relaxed: the thread raises it before it locks each shard, and a timer reads it after locking one.
     next_wake: AtomicU64,
     asleep: Mutex<()>,
@@ -60,12 +53,7 @@ impl Timer {
         }
         let service = &*SERVICE;
         let deadline = service.nanos_at(deadline);
-        let shard = OWN_SHARD.with(|own| {
-            let shard =
-                own.get().unwrap_or_else(|| service.threads_seen.fetch_add(1, Relaxed) % SHARDS);
-            own.set(Some(shard));
-            shard
-        });
+        let shard = usize::from(own_shard());
 
         let mut timers = service.shards[shard].lock();
         let key = (deadline, timers.next_serial);
@@ -98,7 +86,6 @@ impl Service {
         Self {
             began: Instant::now(),
             shards: Default::default(),
-            threads_seen: AtomicUsize::new(0),
             next_wake: AtomicU64::new(NEVER),
             asleep: Mutex::new(()),
             earlier_timer: Condvar::new(),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::reference::CellLink;
-use super::roster::NOT_ENROLLED;
+use super::roster::Place;
 use super::runnable::{Runnable, Running};
 use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
 use crate::context::TaskContext;
@@ -17,7 +17,7 @@ use crate::runtime::job::{Node, Outcome, Stage};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::atomic::{AtomicPtr, AtomicU32};
+use crate::sync::atomic::AtomicPtr;
 use crate::trail::NameFn;
 use crate::{memory, stack};
 
@@ -30,7 +30,7 @@ pub(super) struct Header {
     /// Null, or an `Arc` that the cell owns. It is set once.
     node: AtomicPtr<Node>,
     pub(super) waiter: UnsafeCell<Option<Waker>>,
-    pub(super) roster_position: AtomicU32,
+    pub(super) place: Place,
 }
 
 /// Each function requires that its caller own the stage (rules 2 and 3).
@@ -73,7 +73,7 @@ impl RawCell {
                 context: TaskContext::new(),
                 node: AtomicPtr::new(ptr::null_mut()),
                 waiter: UnsafeCell::new(None),
-                roster_position: AtomicU32::new(NOT_ENROLLED),
+                place: Place::default(),
             },
             stage: UnsafeCell::new(Stage::new(future)),
         });

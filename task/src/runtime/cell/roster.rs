@@ -13,16 +13,11 @@ use crossbeam_utils::CachePadded;
 use super::raw::RawCell;
 use super::reference::CellRef;
 use crate::runtime::site;
-use crate::sync::atomic::AtomicU8;
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{MODELLING, Mutex};
+use crate::sync::atomic::{AtomicU8, AtomicU32};
+use crate::sync::{Mutex, SHARDS, own_shard};
 use crate::trail::{self, AsyncBacktrace};
 
-pub(super) const NOT_ENROLLED: u32 = u32::MAX;
-
-const SHARDS: usize = if MODELLING { 1 } else { 32 };
-/// Cells that one thread makes share a page of this size, and so a shard.
-const SHARD_STRIDE: usize = 16 << 10;
 /// A shard keeps room for this many cells when it empties.
 const KEPT_CAPACITY: usize = 256;
 
@@ -41,6 +36,14 @@ pub struct Roster {
     shards: [CachePadded<Mutex<Vec<RawCell>>>; SHARDS],
     observer: Mutex<Option<Arc<Waker>>>,
     traces: Mutex<BTreeMap<usize, AsyncBacktrace>>,
+}
+
+/// Where a cell is listed. The orderings come from the stage's owner and the shard's lock.
+#[derive(Default)]
+pub(super) struct Place {
+    /// Counted from 1, so that 0 is a cell that has not been enrolled.
+    shard: AtomicU8,
+    position: AtomicU32,
 }
 
 impl Roster {
@@ -113,13 +116,9 @@ impl Roster {
         polled
     }
 
-    fn shard(&self, cell: RawCell) -> &Mutex<Vec<RawCell>> {
-        &self.shards[cell.0.addr().get() / SHARD_STRIDE % SHARDS]
-    }
-
     #[inline]
     fn is_enrolled(cell: RawCell) -> bool {
-        cell.header().roster_position.load(Relaxed) != NOT_ENROLLED
+        cell.header().place.shard.load(Relaxed) != 0
     }
 
     #[inline]
@@ -141,9 +140,11 @@ impl Roster {
     }
 
     fn insert(&self, cell: RawCell) {
-        let mut shard = self.shard(cell).lock();
+        let index = own_shard();
+        cell.header().place.shard.store(index + 1, Relaxed);
+        let mut shard = self.shards[usize::from(index)].lock();
         let position = u32::try_from(shard.len()).expect("too many suspended tasks");
-        cell.header().roster_position.store(position, Relaxed);
+        cell.header().place.position.store(position, Relaxed);
         shard.push(cell);
         drop(shard);
         if self.is(DRAINING) {
@@ -155,11 +156,12 @@ impl Roster {
     }
 
     fn remove(&self, cell: RawCell) {
-        let mut shard = self.shard(cell).lock();
-        let position = cell.header().roster_position.load(Relaxed);
+        let index = cell.header().place.shard.load(Relaxed) - 1;
+        let mut shard = self.shards[usize::from(index)].lock();
+        let position = cell.header().place.position.load(Relaxed);
         shard.swap_remove(position as usize);
         if let Some(moved) = shard.get(position as usize) {
-            moved.header().roster_position.store(position, Relaxed);
+            moved.header().place.position.store(position, Relaxed);
         }
         if !shard.is_empty() {
             return;
