@@ -1,17 +1,27 @@
 //! Each thread's bounded free lists.
+//!
+//! A thread reuses only the blocks of pages that it took from the depot, and sends others back. If it
+//! kept them, busy threads would soon be working on neighbouring blocks and sharing cache lines.
 
 use std::alloc;
 use std::cell::Cell;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
 use super::class::SizeClass;
+use super::depot::{self, Taker};
 use super::region::PAGE;
-use super::{Block, allocate, depot};
+use super::{Block, allocate};
 use crate::sync::per_thread;
 
 /// How much a list of large blocks holds, since each miss there is a call to the allocator.
 const LARGE_LIST_BYTES: usize = 1 << 20;
 const MIN_LIST_BLOCKS: usize = 4;
+
+struct Cache {
+    own: [List; SizeClass::COUNT],
+    /// Small blocks on their way back to pages that another thread took.
+    foreign: [List; SizeClass::SMALL_COUNT],
+}
 
 struct List {
     head: Cell<Option<NonNull<Block>>>,
@@ -23,14 +33,16 @@ struct List {
 struct FlushAtExit;
 
 per_thread! {
-    static LISTS: [List; SizeClass::COUNT] =
-        [const { List { head: Cell::new(None), room: Cell::new(0) } }; SizeClass::COUNT];
+    static CACHE: Cache = Cache {
+        own: [const { List::new() }; SizeClass::COUNT],
+        foreign: [const { List::new() }; SizeClass::SMALL_COUNT],
+    };
     static FLUSH_AT_EXIT: FlushAtExit = FlushAtExit;
 }
 
 #[inline(always)]
 pub(super) fn take(class: SizeClass) -> NonNull<Block> {
-    let cached = LISTS.with(|lists| lists[class.index()].pop());
+    let cached = CACHE.with(|cache| cache.own[class.index()].pop());
     cached.unwrap_or_else(|| refill(class))
 }
 
@@ -39,11 +51,15 @@ pub(super) fn take(class: SizeClass) -> NonNull<Block> {
 /// `block` is of this class, and the caller gives it up.
 #[inline(always)]
 pub(super) unsafe fn give(class: SizeClass, block: NonNull<Block>) {
-    // SAFETY: passed on from the caller.
-    let kept = LISTS.with(|lists| unsafe { lists[class.index()].try_push(block) });
-    if !kept {
-        // SAFETY: the list did not take the block.
-        unsafe { overflow(class, block) };
+    // SAFETY: passed on from the caller. A list that has no room does not take the block.
+    unsafe {
+        let is_kept = CACHE.with(
+            #[inline(always)]
+            |cache| cache.is_own(class, block) && cache.own[class.index()].try_push(block),
+        );
+        if !is_kept {
+            give_slowly(class, block);
+        }
     }
 }
 
@@ -53,17 +69,14 @@ fn refill(class: SizeClass) -> NonNull<Block> {
     if !class.is_small() {
         return allocate(class.layout()).cast();
     }
-    let (first, count) = depot::take(class);
-    LISTS.with(|lists| {
-        let list = &lists[class.index()];
+    CACHE.with(|cache| {
+        let (first, count) = depot::take(class, cache.taker());
+        let list = &cache.own[class.index()];
         // SAFETY: the depot handed the whole chain over.
         list.head.set(unsafe { first.as_ref().next });
-        match capacity(class) {
-            0 => list.flush(class),
-            capacity => list.room.set(capacity - (count - 1)),
-        }
-    });
-    first
+        list.set_length(class, count - 1);
+        first
+    })
 }
 
 /// # Safety
@@ -71,30 +84,41 @@ fn refill(class: SizeClass) -> NonNull<Block> {
 /// As for [`give`].
 #[cold]
 #[inline(never)]
-unsafe fn overflow(class: SizeClass, block: NonNull<Block>) {
-    LISTS.with(|lists| {
+unsafe fn give_slowly(class: SizeClass, block: NonNull<Block>) {
+    // SAFETY: passed on from the caller.
+    CACHE.with(|cache| unsafe {
+        let lists: &[List] = if cache.is_own(class, block) { &cache.own } else { &cache.foreign };
         let list = &lists[class.index()];
-        // SAFETY: the caller gives the block up.
-        unsafe { block.write(Block { next: None }) };
-        list.flush(class);
-        list.head.set(Some(block));
-        match capacity(class) {
-            0 => list.flush(class),
-            capacity => list.room.set(capacity - 1),
+        if !list.try_push(block) {
+            list.flush(class);
+            block.write(Block { next: None });
+            list.head.set(Some(block));
+            list.set_length(class, 1);
         }
     });
 }
 
-/// How many blocks this thread may keep: none once it is exiting.
-fn capacity(class: SizeClass) -> usize {
-    if FLUSH_AT_EXIT.try_with(|_| ()).is_err() {
-        return 0;
+impl Cache {
+    #[inline(always)]
+    fn taker(&self) -> Taker {
+        ptr::from_ref(self).addr()
     }
-    let bytes = if class.is_small() { 2 * PAGE } else { LARGE_LIST_BYTES };
-    (bytes / class.size()).max(MIN_LIST_BLOCKS)
+
+    /// # Safety
+    ///
+    /// The caller owns `block`, which is of this class.
+    #[inline(always)]
+    unsafe fn is_own(&self, class: SizeClass, block: NonNull<Block>) -> bool {
+        // SAFETY: passed on from the caller.
+        !class.is_small() || unsafe { depot::last_taker(block) } == self.taker()
+    }
 }
 
 impl List {
+    const fn new() -> Self {
+        Self { head: Cell::new(None), room: Cell::new(0) }
+    }
+
     #[inline(always)]
     fn pop(&self) -> Option<NonNull<Block>> {
         let block = self.head.get()?;
@@ -119,6 +143,15 @@ impl List {
         true
     }
 
+    /// Works out the room that is left. A thread that is exiting keeps nothing.
+    fn set_length(&self, class: SizeClass, length: usize) {
+        if FLUSH_AT_EXIT.try_with(|_| ()).is_err() {
+            return self.flush(class);
+        }
+        let bytes = if class.is_small() { 2 * PAGE } else { LARGE_LIST_BYTES };
+        self.room.set((bytes / class.size()).max(MIN_LIST_BLOCKS) - length);
+    }
+
     fn flush(&self, class: SizeClass) {
         if !class.is_small() {
             while let Some(block) = self.pop() {
@@ -135,6 +168,10 @@ impl List {
 
 impl Drop for FlushAtExit {
     fn drop(&mut self) {
-        LISTS.with(|lists| SizeClass::all().for_each(|class| lists[class.index()].flush(class)));
+        CACHE.with(|cache| {
+            for lists in [&cache.own[..], &cache.foreign[..]] {
+                lists.iter().zip(SizeClass::all()).for_each(|(list, class)| list.flush(class));
+            }
+        });
     }
 }

@@ -21,6 +21,7 @@ const LARGE_STEPS: usize = 4;
 pub(super) struct SizeClass(usize);
 
 impl SizeClass {
+    pub(super) const SMALL_COUNT: usize = SMALL_CLASSES;
     pub(super) const COUNT: usize =
         SMALL_CLASSES + LARGE_STEPS * (MAX_LARGE / MAX_SMALL).ilog2() as usize;
 

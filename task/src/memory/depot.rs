@@ -1,32 +1,59 @@
 //! The shared pages of small blocks.
 
+use std::cell::Cell;
+use std::mem;
 use std::ptr::NonNull;
 
 use super::Block;
 use super::class::{MAX_ALIGN, SizeClass};
 use super::region::{PAGE, Regions, align_down};
 use crate::sync::global::Mutex;
+use crate::sync::global::atomic::AtomicUsize;
+use crate::sync::global::atomic::Ordering::Relaxed;
 
 static DEPOT: Mutex<Depot> = Mutex::new(Depot {
-    stocked: [const { Vec::new() }; SizeClass::COUNT],
+    stocked: [const { Vec::new() }; SizeClass::SMALL_COUNT],
     regions: Regions::new(),
 });
 
 struct Depot {
     /// For each class, the pages that have both free blocks and blocks on loan.
-    stocked: [Vec<NonNull<Page>>; SizeClass::COUNT],
+    stocked: [Vec<NonNull<Page>>; SizeClass::SMALL_COUNT],
     regions: Regions,
 }
 
 // SAFETY: rule 3: the pages are reached only through the lock around the depot.
 unsafe impl Send for Depot {}
 
+/// Identifies a thread's cache.
+pub(super) type Taker = usize;
+
 /// The header of a page. Its blocks follow from `MAX_ALIGN` bytes in.
 struct Page {
-    free: Option<NonNull<Block>>,
-    free_count: usize,
+    /// Only a hint of where blocks are best reused, so it needs no lock and no ordering.
+    last_taker: AtomicUsize,
+    free: Cell<Option<NonNull<Block>>>,
+    free_count: Cell<usize>,
     /// Where the page stands in `stocked`, while it has free blocks.
-    position: usize,
+    position: Cell<usize>,
+}
+
+/// # Safety
+///
+/// `block` is small.
+#[inline(always)]
+unsafe fn page_of(block: NonNull<Block>) -> NonNull<Page> {
+    // SAFETY: small blocks are cut from regions.
+    unsafe { align_down(block.cast(), PAGE).cast() }
+}
+
+/// # Safety
+///
+/// The caller owns `block`, which is small.
+#[inline(always)]
+pub(super) unsafe fn last_taker(block: NonNull<Block>) -> Taker {
+    // SAFETY: rule 3: a page stays while one of its blocks is on loan.
+    unsafe { (*page_of(block).as_ptr()).last_taker.load(Relaxed) }
 }
 
 fn blocks_per_page(class: SizeClass) -> usize {
@@ -34,13 +61,13 @@ fn blocks_per_page(class: SizeClass) -> usize {
 }
 
 /// Hands over all the free blocks of one page: the first of the chain, and its length.
-pub(super) fn take(class: SizeClass) -> (NonNull<Block>, usize) {
+pub(super) fn take(class: SizeClass, taker: Taker) -> (NonNull<Block>, usize) {
     let mut depot = DEPOT.lock();
-    if let Some(mut page) = depot.stocked[class.index()].pop() {
+    if let Some(page) = depot.stocked[class.index()].pop() {
         // SAFETY: rule 3: we hold the lock.
-        let page = unsafe { page.as_mut() };
-        let first = page.free.take().expect("a stocked page has blocks");
-        return (first, std::mem::take(&mut page.free_count));
+        let page = unsafe { page.as_ref() };
+        page.last_taker.store(taker, Relaxed);
+        return (page.free.take().expect("a stocked page has blocks"), page.free_count.take());
     }
     let page = depot.regions.take_page();
     drop(depot);
@@ -49,7 +76,12 @@ pub(super) fn take(class: SizeClass) -> (NonNull<Block>, usize) {
     let mut next = None;
     // SAFETY: nobody else knows this page yet, and the header and each block lie within it.
     unsafe {
-        page.cast().write(Page { free: None, free_count: 0, position: 0 });
+        page.cast().write(Page {
+            last_taker: taker.into(),
+            free: Cell::new(None),
+            free_count: Cell::new(0),
+            position: Cell::new(0),
+        });
         for index in (0..count).rev() {
             let block = page.add(MAX_ALIGN + index * class.size()).cast();
             block.write(Block { next });
@@ -70,29 +102,28 @@ pub(super) unsafe fn give(class: SizeClass, first: NonNull<Block>) {
     let stocked = &mut stocked[class.index()];
     let mut rest = Some(first);
     while let Some(run) = rest {
-        let address = align_down(run.cast(), PAGE).cast::<Page>();
         // SAFETY: the caller owns the chain, and rule 3 gives us the headers of its pages and of
         // those in `stocked`.
         unsafe {
+            let address = page_of(run);
             // Neighbours in a chain mostly share a page, and are spliced in together.
             let (mut last, mut length) = (run, 1);
             while let Some(next) = last.as_ref().next
-                && align_down(next.cast(), PAGE) == address.cast()
+                && page_of(next) == address
             {
                 (last, length) = (next, length + 1);
             }
-            let page = &mut *address.as_ptr();
-            rest = std::mem::replace(&mut last.as_mut().next, page.free.replace(run));
-            if page.free_count == 0 {
-                page.position = stocked.len();
+            let page = address.as_ref();
+            rest = mem::replace(&mut last.as_mut().next, page.free.replace(Some(run)));
+            if page.free_count.replace(page.free_count.get() + length) == 0 {
+                page.position.set(stocked.len());
                 stocked.push(address);
             }
-            page.free_count += length;
-            if page.free_count == whole_page {
-                let position = page.position;
+            if page.free_count.get() == whole_page {
+                let position = page.position.get();
                 stocked.swap_remove(position);
-                if let Some(moved) = stocked.get_mut(position) {
-                    moved.as_mut().position = position;
+                if let Some(moved) = stocked.get(position) {
+                    moved.as_ref().position.set(position);
                 }
                 regions.give_page(address.cast());
             }

@@ -8,7 +8,7 @@
 //! 1. A block is owned by exactly one of: its user, one thread's list, or its page's list. While
 //!    it is in a list, its first word points to the next block there.
 //! 2. Any thread may release a block. It then belongs to that thread's list.
-//! 3. A page's header and list are touched only under the depot's lock. A page goes back to its
+//! 3. A page's list is touched only under the depot's lock. A page goes back to its
 //!    region only when all of its blocks are in its list.
 //!
 //! `--cfg cotask_no_frame_cache` takes every block from the allocator, so that a sanitizer can

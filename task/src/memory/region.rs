@@ -2,13 +2,13 @@
 
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::ptr::NonNull;
+use std::time::{Duration, Instant};
 
 use super::allocate;
 
 pub(super) const PAGE: usize = 16 << 10;
-/// The size of a huge page, so that a deep recursion pays one fault for each region.
+/// The size of a huge page, so that a region can cost one page fault.
 const REGION: usize = PAGE * PageSet::BITS as usize;
 const LAYOUT: Layout = match Layout::from_size_align(REGION, REGION) {
     Ok(layout) => layout,
@@ -19,13 +19,17 @@ const SPARE_REGIONS: usize = 2;
 /// Bounds the idle memory that a few surviving frames can keep resident in their regions.
 const MAX_IDLE_PAGES: u32 = 512;
 
+/// Growing again this soon after shrinking earns huge pages. A first spike does without: on a virtual
+/// machine, a huge page that has long been free can cost several times as much as small ones.
+const RECURRING: Duration = Duration::from_secs(1);
+
 /// One bit for each page of a region.
 type PageSet = u128;
 
 pub(super) struct Regions {
     /// The regions that have unused pages. The lowest is used first, so the rest can empty.
     open: BTreeMap<NonNull<u8>, Region>,
-    allocated: usize,
+    last_freed: Option<Instant>,
     empty: usize,
     idle_pages: u32,
 }
@@ -37,15 +41,22 @@ struct Region {
     idle: PageSet,
 }
 
-pub(super) fn align_down(pointer: NonNull<u8>, alignment: usize) -> NonNull<u8> {
-    pointer.map_addr(|address| {
-        NonZero::new(address.get() & !(alignment - 1)).expect("no region starts at 0")
-    })
+/// The start of the page or region that `pointer` is in.
+///
+/// # Safety
+///
+/// `pointer` is in a region, and `alignment` is `PAGE` or `REGION`.
+#[inline(always)]
+pub(super) unsafe fn align_down(pointer: NonNull<u8>, alignment: usize) -> NonNull<u8> {
+    // SAFETY: the result is at or above the start of a region, which is not null.
+    unsafe {
+        NonNull::new_unchecked(pointer.as_ptr().map_addr(|address| address & !(alignment - 1)))
+    }
 }
 
 impl Regions {
     pub(super) const fn new() -> Self {
-        Self { open: BTreeMap::new(), allocated: 0, empty: 0, idle_pages: 0 }
+        Self { open: BTreeMap::new(), last_freed: None, empty: 0, idle_pages: 0 }
     }
 
     pub(super) fn take_page(&mut self) -> NonNull<u8> {
@@ -72,7 +83,8 @@ impl Regions {
     ///
     /// `page` came from [`Self::take_page`], and nothing in it is used again.
     pub(super) unsafe fn give_page(&mut self, page: NonNull<u8>) {
-        let base = align_down(page, REGION);
+        // SAFETY: the page is in a region.
+        let base = unsafe { align_down(page, REGION) };
         let page = 1 << ((page.addr().get() - base.addr().get()) / PAGE);
         let region = self.open.entry(base).or_default();
         region.unused |= page;
@@ -84,7 +96,7 @@ impl Regions {
             } else {
                 self.idle_pages -= region.idle.count_ones();
                 self.open.remove(&base);
-                self.allocated -= 1;
+                self.last_freed = Some(Instant::now());
                 // SAFETY: no page of the region is in use. It was allocated with `LAYOUT`. The
                 // advice comes first, because an allocator may keep freed memory resident.
                 unsafe {
@@ -100,11 +112,10 @@ impl Regions {
 
     fn add_region(&mut self) {
         let base = allocate(LAYOUT);
-        if self.allocated > 0 {
+        if self.last_freed.is_some_and(|freed| freed.elapsed() < RECURRING) {
             // SAFETY: the region is ours, and holds nothing yet.
             unsafe { advise(base, REGION, Advice::HugePages) };
         }
-        self.allocated += 1;
         self.empty += 1;
         self.open.insert(base, Region { unused: PageSet::MAX, idle: 0 });
     }
