@@ -88,7 +88,6 @@ fn order_jitter_and_cancellation_replay_exactly() {
 }
 
 #[test]
-#[ignore = "fails: a woken task is preempted by the system's clock"]
 fn real_time_does_not_change_the_order() {
     let order = |busy_for: Duration| {
         let (executor, log) = (ManualExecutor::seeded(1), Log::new());

@@ -163,7 +163,6 @@ fn clean_up_runs_in_it_after_a_timeout_and_after_a_drop() {
 }
 
 #[test]
-#[ignore = "fails: a task keeps its context until its handle is dropped"]
 fn it_closes_when_its_last_task_ends_though_the_handle_lives() {
     subscribe();
     watchdog(|| {

@@ -42,7 +42,6 @@ fn a_worker_with_a_handle_can_block_and_its_spare_has_the_handle_too() {
 }
 
 #[test]
-#[ignore = "hangs: the drop blocks the worker without telling tokio"]
 fn a_pool_that_is_dropped_in_a_tokio_task_can_wait_for_that_runtime() {
     watchdog(|| {
         let runtime = multi_thread();

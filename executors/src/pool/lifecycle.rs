@@ -69,13 +69,16 @@ impl Shared {
 
     /// Blocks until a stopping pool's threads have exited.
     pub(super) fn wait_until_closed(&self) {
-        block_in_place(|| {
+        let wait = || {
             if !self.crew.wait_until_empty(PATIENCE) {
                 report(Failure::Stalled(self.describe_stall()));
                 while !self.crew.wait_until_empty(PATIENCE) {}
             }
             self.crew.join_threads();
-        });
+        };
+        #[cfg(feature = "tokio")]
+        let wait = || crate::tokio_executor::step_aside(&wait);
+        block_in_place(wait);
     }
 
     fn describe_stall(&self) -> String {

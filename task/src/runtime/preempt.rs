@@ -44,11 +44,15 @@ fn yields(waker: &Waker) -> bool {
         else {
             return false;
         };
-        if !keeps_something_waiting(site) {
+        let now = if may_be_cancelled(site) && site.job.node().is_cancelled() {
+            Instant::now()
+        } else if keeps_others_waiting(site) {
+            // A virtual clock stands still here, which keeps a seeded run exactly repeatable.
+            site::now()
+        } else {
             return false;
-        }
-        let now = Instant::now();
-        let since = site.root.overdue_since.get().unwrap_or(now);
+        };
+        let since = site.root.overdue_since.get().map_or(now, |since| since.min(now));
         site.root.overdue_since.set(Some(since));
         now - since >= TIME_SLICE
     });
@@ -58,10 +62,9 @@ fn yields(waker: &Waker) -> bool {
     must_yield
 }
 
-fn keeps_something_waiting(site: &Site<'_>) -> bool {
+fn keeps_others_waiting(site: &Site<'_>) -> bool {
     matches!(site.root.home, Home::Executor(executor, _) if executor.has_waiting_work())
         || site.root.job.is_woken()
-        || (may_be_cancelled(site) && site.job.node().is_cancelled())
 }
 
 /// Nothing can cancel a blocked thread's own job but through its node, so none is made to find out.

@@ -187,6 +187,11 @@ pub(crate) fn with_clock<R>(read: impl FnOnce(Option<&dyn Clock>) -> R) -> R {
     })
 }
 
+#[inline]
+pub(crate) fn now() -> Instant {
+    with_clock(|clock| clock.map_or_else(Instant::now, |clock| clock.now()))
+}
+
 /// Whether the thread is blocked on the calling code, from inside some other job.
 #[inline]
 pub(crate) fn is_blocking_a_job() -> bool {

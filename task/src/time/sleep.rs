@@ -10,7 +10,7 @@ use crate::runtime::{Alarm, site};
 /// The time on the calling task's clock: its executor's, or else the system's.
 #[inline]
 pub fn now() -> Instant {
-    site::with_clock(|clock| clock.map_or_else(Instant::now, |clock| clock.now()))
+    site::now()
 }
 
 /// Waits for `duration`, counted from the first poll.

@@ -95,8 +95,8 @@ impl<T> Unstarted<T> {
 
     #[inline]
     fn bind(self, context: TaskContext) -> (Runnable, JoinHandle<T>) {
-        // SAFETY: rule 5: the cell is not shared yet.
-        unsafe { (*self.handle.cell.0.as_ptr()).context = context };
+        // SAFETY: the cell is not shared yet.
+        unsafe { self.handle.cell.replace_context(context) };
         (self.runnable, self.handle)
     }
 }

@@ -14,7 +14,8 @@
 //!    finisher otherwise.
 //! 4. The waiter slot belongs to the handle while `WAITER` is clear. While it is set, the slot
 //!    belongs to whoever sets `DONE`, and the handle cannot clear it after that.
-//! 5. The executor, the context and the vtable do not change once the cell is shared.
+//! 5. The context goes with the stage, and is dropped before `DONE`. The executor and the vtable
+//!    never change.
 //!
 //! # Why no wake-up is lost
 //!

@@ -26,7 +26,7 @@ pub(super) struct Header {
     pub(super) vtable: &'static VTable,
     /// Absent in a promise.
     pub(super) executor: Option<ExecutorRef>,
-    pub(super) context: TaskContext,
+    pub(super) context: UnsafeCell<TaskContext>,
     /// Null, or an `Arc` that the cell owns. It is set once.
     node: AtomicPtr<Node>,
     pub(super) waiter: UnsafeCell<Option<Waker>>,
@@ -70,7 +70,7 @@ impl RawCell {
                 state: State::new(state),
                 vtable: &Typed::<F>::VTABLE,
                 executor,
-                context: TaskContext::new(),
+                context: UnsafeCell::new(TaskContext::new()),
                 node: AtomicPtr::new(ptr::null_mut()),
                 waiter: UnsafeCell::new(None),
                 place: Place::default(),
@@ -173,6 +173,9 @@ impl RawCell {
     /// The caller owns the stage, which has ended with `outcome`, and holds `share`.
     #[inline]
     pub(super) unsafe fn finish(self, outcome: Outcome, share: u64) -> Option<Waker> {
+        // A handle or a stale waker may outlive the task by far, and must not keep its span open.
+        // SAFETY: rule 5.
+        contain(|| drop(unsafe { self.replace_context(TaskContext::new()) }));
         let before = self.state().finish(outcome, share)?;
         if !before.has(HANDLE) {
             // SAFETY: rule 3: there is no handle.
@@ -200,6 +203,15 @@ impl RawCell {
     pub(super) unsafe fn replace_waiter(self, waker: Option<Waker>) -> Option<Waker> {
         // SAFETY: passed on from the caller.
         self.header().waiter.with_mut(|slot| unsafe { slot.replace(waker) })
+    }
+
+    /// # Safety
+    ///
+    /// The caller owns the stage (rule 5), and is not polling it.
+    #[inline]
+    pub(super) unsafe fn replace_context(self, context: TaskContext) -> TaskContext {
+        // SAFETY: passed on from the caller.
+        self.header().context.with_mut(|slot| unsafe { slot.replace(context) })
     }
 
     #[inline]

@@ -163,7 +163,10 @@ impl Running {
                 None => trail::restart(true, poll),
                 Some(roster) => roster.trace(self.cell, poll),
             };
-            site::enter_site(self, Some(&home), waker, || context::enter(&header.context, poll))
+            // SAFETY: rule 5: the context goes with the stage.
+            let poll =
+                || header.context.with_mut(|context| context::enter(unsafe { &*context }, poll));
+            site::enter_site(self, Some(&home), waker, poll)
         })
     }
 
