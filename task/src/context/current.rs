@@ -23,7 +23,7 @@ per_thread! {
 
 /// Tells live contexts apart. Clones share theirs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ContextId(usize);
+pub(super) struct ContextId(usize);
 
 impl TaskContext {
     /// The context of the running task. Outside any task it is empty.
@@ -45,7 +45,7 @@ impl TaskContext {
     }
 
     #[inline]
-    pub(crate) fn id(&self) -> ContextId {
+    pub(super) fn id(&self) -> ContextId {
         ContextId(self.0.as_ref().map_or(0, |elements| Arc::as_ptr(elements).addr()))
     }
 }
@@ -56,9 +56,13 @@ fn with_current<R>(read: impl FnOnce(&TaskContext) -> R) -> R {
     read(unsafe { &*CURRENT.with(Cell::get) })
 }
 
-#[inline]
-pub(crate) fn current_id() -> ContextId {
-    with_current(TaskContext::id)
+/// Where the current context is. While a call is under way, another place means another context.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ContextPlace(usize);
+
+#[inline(always)]
+pub(crate) fn place() -> ContextPlace {
+    ContextPlace(CURRENT.with(Cell::get).addr())
 }
 
 /// What work must carry if it is to run outside the present call.
@@ -67,14 +71,21 @@ pub(crate) fn capture() -> TaskContext {
     with_current(|context| with_current_span(context).unwrap_or_else(|| context.clone()))
 }
 
-/// Whether [`capture`] is sure to give the context `known`.
+/// [`capture`], unless that would give the context at `known`.
+pub(crate) fn capture_if_changed(known: ContextPlace) -> Option<TaskContext> {
+    with_current(|context| {
+        with_current_span(context).or_else(|| (place() != known).then(|| context.clone()))
+    })
+}
+
+/// Whether [`capture_if_changed`] is sure to give nothing.
 #[inline(always)]
-pub(crate) fn is_unchanged(known: ContextId) -> bool {
+pub(crate) fn is_unchanged(known: ContextPlace) -> bool {
     #[cfg(feature = "tracing")]
     if super::span::is_tracing() {
         return false;
     }
-    current_id() == known
+    place() == known
 }
 
 #[cfg(not(feature = "tracing"))]

@@ -6,6 +6,6 @@ mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{ContextId, capture, current_id, enter, is_unchanged};
+pub(crate) use current::{ContextPlace, capture, capture_if_changed, enter, is_unchanged, place};
 pub use values::{Interceptor, TaskContext};
 pub use with_context::WithContext;

@@ -1,36 +1,33 @@
 //! The loop that polls a chain of frames one at a time.
 
-use std::cell::{Cell, RefCell};
-use std::iter;
+use std::cell::Cell;
 use std::ptr::{self, NonNull};
 use std::task::{Context, Waker};
 
-use super::raw::{Chain, Frame, OfferSlot, Out, State};
-use crate::context::{self, ContextId, TaskContext};
-use crate::failure::{Exception, catch, contain};
+use super::chain::Chain;
+use super::raw::{Frame, OfferSlot, Out, State};
+use crate::context::{self, ContextPlace, TaskContext};
+use crate::failure::{Exception, catch};
 use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
+use crate::stack;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::trail::{self, NameFn, Position, Spy, Usage};
-use crate::{memory, stack};
 
 /// How often a poll goes straight back to a parent whose declined child has ended. With no limit, a
 /// loop that yields through a clone of its waker would never return to its executor.
 const MAX_SHORT_CUTS: u8 = 32;
 
-/// One poll of a chain. It lives on the stack; between polls the root keeps a [`Chain`].
+/// One poll of a chain.
 pub(super) struct Driver<'a> {
-    innermost: Cell<Frame>,
-    length: Cell<usize>,
-    contexts: RefCell<Vec<(Frame, TaskContext)>>,
+    chain: Chain,
     /// The context that the innermost frame is polled in.
-    context: Cell<ContextId>,
+    context: Cell<ContextPlace>,
     /// A child inside a scope or a timeout must be polled through it, so it is not offered.
     site: SiteId,
     spy: Spy<'a>,
     offer: OfferSlot,
     offer_changes_context: Cell<bool>,
-    offered_context: Cell<TaskContext>,
     /// A frame is given a second look only if the chain is at least this long.
     second_look_from: Cell<usize>,
     short_cuts: Cell<u8>,
@@ -40,7 +37,10 @@ pub(super) struct Driver<'a> {
 enum Pause {
     RootEnded,
     Suspended,
-    ContextChanged,
+    /// The innermost frame is due, perhaps in another context.
+    Continue,
+    /// The frame that brought the context has ended.
+    ContextLeft,
 }
 
 impl Driver<'_> {
@@ -50,42 +50,38 @@ impl Driver<'_> {
     /// # Safety
     ///
     /// As for [`Frame::poll`], and `root` is `Started` or `Driving`.
+    #[inline(always)]
     pub(super) unsafe fn drive(root: Frame, waker: &Waker, out: Option<Out>) -> bool {
-        // SAFETY: the caller may use `root`.
-        let Chain { innermost, length, contexts } = unsafe { take_chain(root) };
         let driver = Driver {
-            innermost: Cell::new(innermost),
-            length: Cell::new(length),
-            contexts: RefCell::new(contexts),
-            context: Cell::new(context::current_id()),
+            // SAFETY: the caller may use `root`.
+            chain: unsafe { Chain::take(root) },
+            context: Cell::new(context::place()),
             site: site::current_id(),
             spy: Spy::new(waker),
             offer: OfferSlot::new(ptr::null_mut()),
             offer_changes_context: Cell::new(false),
-            offered_context: Cell::default(),
             second_look_from: Cell::new(0),
             short_cuts: Cell::new(0),
         };
         // SAFETY: passed on from the caller.
         let run = |waker: &Waker| unsafe { driver.run(&mut Context::from_waker(waker), out) };
         let ended = trail::with_top(|top| top.drive(root.name(), &driver, || driver.spy.lend(run)));
-        if !ended && driver.length.get() > 0 {
-            root.set_state(State::Driving(memory::place(|| Chain {
-                innermost: driver.innermost.get(),
-                length: driver.length.get(),
-                contexts: driver.contexts.take(),
-            })));
+        if !ended {
+            driver.chain.store(root);
         }
         ended
     }
 
     /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame. `handle`
     /// is the address of the frame's handle.
+    #[inline(always)]
     pub(super) fn offer(top: Position<'_>, frame: Frame, handle: usize, waker: &Waker) -> bool {
         let Some(driver) = Self::open_to(&top, handle, waker) else { return false };
-        let context = context::capture();
-        driver.receive(frame, context.id() != driver.context.get());
-        driver.offered_context.set(context);
+        let context = context::capture_if_changed(driver.context.get());
+        driver.receive(frame, context.is_some());
+        if let Some(context) = context {
+            driver.chain.replace_offered_context(context);
+        }
         true
     }
 
@@ -107,7 +103,7 @@ impl Driver<'_> {
     fn open_to<'t>(top: &'t Position<'_>, handle: usize, waker: &Waker) -> Option<&'t Driver<'t>> {
         // SAFETY: `Driver` is the only `Chain`.
         let driver = unsafe { &*ptr::from_ref(top.chain()?).cast::<Driver<'_>>() };
-        let is_open = driver.innermost.get().contains(handle)
+        let is_open = driver.chain.innermost().contains(handle)
             && driver.spy.is(waker)
             && driver.site == site::current_id()
             && driver.offer.load(Relaxed).is_null();
@@ -124,35 +120,44 @@ impl Driver<'_> {
     /// The context of the frame on offer, where it differs from its parent's.
     #[inline(always)]
     fn take_offered_context(&self) -> Option<TaskContext> {
-        self.offer_changes_context.get().then(|| self.offered_context.take())
+        let take = || self.chain.replace_offered_context(TaskContext::new());
+        self.offer_changes_context.get().then(take)
     }
 
     /// # Safety
     ///
     /// As for [`Self::drive`].
+    #[inline(always)]
     unsafe fn run(&self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
         loop {
-            let context = self.contexts.borrow().last().map(|(_, context)| context.clone());
+            let change = self.chain.context_change();
+            let context_owner = change.as_ref().map(|(frame, _)| *frame);
             // SAFETY: passed on from the caller.
-            let mut run = || unsafe { self.run_in_context(cx, out) };
-            let paused = catch(|| match &context {
-                Some(context) => context::enter(context, run),
-                None => run(),
-            });
-            match paused {
-                Ok(Pause::RootEnded) => return true,
-                Ok(Pause::Suspended) => return false,
-                Ok(Pause::ContextChanged) => {}
-                Err(panic) => {
-                    // SAFETY: only the innermost frame's poll, or a wake on its behalf, unwinds.
-                    if unsafe { self.fail(panic, out) } {
-                        return true;
-                    }
+            let paused = catch(|| unsafe {
+                match change {
+                    Some((owner, context)) => self.run_in(owner, context, cx),
+                    None => self.run_frames(None, cx, out),
                 }
+            });
+            // SAFETY: only the innermost frame's poll, or a wake on its behalf, unwinds.
+            match paused.unwrap_or_else(|panic| unsafe { self.fail(panic, context_owner, out) }) {
+                Pause::RootEnded => return true,
+                Pause::Suspended => return false,
+                Pause::ContextLeft => self.chain.pop_context(),
+                Pause::Continue => {}
             }
-            // This may be the last clone, whose values run user code when dropped.
-            contain(|| drop(context));
         }
+    }
+
+    /// Runs `owner` and the frames beneath it in their context.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::drive`].
+    #[inline(never)]
+    unsafe fn run_in(&self, owner: Frame, context: TaskContext, cx: &mut Context<'_>) -> Pause {
+        // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
+        context::enter(&context, || unsafe { self.run_frames(Some(owner), cx, None) })
     }
 
     /// The hot loop.
@@ -161,13 +166,17 @@ impl Driver<'_> {
     ///
     /// As for [`Self::drive`].
     #[inline(always)]
-    unsafe fn run_in_context(&self, cx: &mut Context<'_>, out: Option<Out>) -> Pause {
-        self.context.set(context::current_id());
-        let context_owner = self.contexts.borrow().last().map(|(frame, _)| *frame);
-        let mut frame = self.innermost.get();
+    unsafe fn run_frames(
+        &self,
+        context_owner: Option<Frame>,
+        cx: &mut Context<'_>,
+        out: Option<Out>,
+    ) -> Pause {
+        self.context.set(context::place());
+        self.spy.reset();
+        let mut frame = self.chain.innermost();
         loop {
             let parent = frame.parent();
-            self.spy.reset();
             self.offer.store(ptr::null_mut(), Relaxed);
             // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's
             // docs show that its borrows are alive. Only the root's output goes to `out`.
@@ -175,11 +184,11 @@ impl Driver<'_> {
                 let Some(parent) = parent else {
                     return Pause::RootEnded;
                 };
-                self.ascend_to(parent);
+                self.chain.ascend_to(parent);
                 if context_owner == Some(frame) {
-                    self.leave_context_of(frame);
-                    return Pause::ContextChanged;
+                    return Pause::ContextLeft;
                 }
+                self.spy.reset();
                 frame = parent;
                 continue;
             }
@@ -190,48 +199,36 @@ impl Driver<'_> {
             };
             if self.spy.usage() != Usage::Unused {
                 // SAFETY: the child is on offer, and its parent's poll is over.
-                match unsafe { self.decline(child) } {
-                    Some(pause) => return pause,
-                    None => continue,
+                if unsafe { self.decline(child) } {
+                    return Pause::Suspended;
                 }
+                self.spy.reset();
+                continue;
             }
-            child.set_state(State::Linked(frame));
-            self.innermost.set(child);
-            self.length.set(self.length.get() + 1);
+            self.chain.link(frame, child);
             if let Some(context) = self.take_offered_context() {
-                self.contexts.borrow_mut().push((child, context));
-                return Pause::ContextChanged;
+                self.chain.push_context(child, context);
+                return Pause::Continue;
             }
             frame = child;
         }
     }
 
-    #[inline(always)]
-    fn ascend_to(&self, parent: Frame) {
-        self.innermost.set(parent);
-        self.length.set(self.length.get() - 1);
-    }
-
-    fn leave_context_of(&self, frame: Frame) {
-        // `run` holds a clone, so no value is dropped under the borrow.
-        self.contexts.borrow_mut().pop_if(|(owner, _)| *owner == frame);
-    }
-
-    /// Deals with an offer from a parent that may wait for something else as well. `None` asks for
-    /// the parent to be polled again.
+    /// Deals with an offer from a parent that may wait for something else as well. Returns false
+    /// if the parent is to be polled again, and true if it stays suspended.
     ///
     /// # Safety
     ///
     /// `child` is on offer from the innermost frame.
     #[cold]
-    unsafe fn decline(&self, child: Frame) -> Option<Pause> {
+    unsafe fn decline(&self, child: Frame) -> bool {
         // A future that registered and then was ready is gone by a second poll. Each second look is
         // deeper than the last, or a loop around a yield would never return to its executor.
-        let length = self.length.get();
+        let length = self.chain.length();
         if self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get() {
             self.second_look_from.set(length + 1);
             child.set_state(State::Fresh);
-            return None;
+            return false;
         }
         // The child has answered `Pending`, so it is owed a start. From now on its handle polls it.
         child.set_state(State::Started);
@@ -244,107 +241,41 @@ impl Driver<'_> {
             // be quadratic if it were the long one at every level.
             if self.spy.usage() != Usage::Busy && self.short_cuts.get() < MAX_SHORT_CUTS {
                 self.short_cuts.update(|taken| taken + 1);
-                return None;
+                return false;
             }
             waker.wake_by_ref();
         }
-        Some(Pause::Suspended)
+        true
     }
 
-    /// Ends the innermost frame with its panic, and returns whether that frame is the root.
+    /// Ends the innermost frame with its panic.
     ///
     /// # Safety
     ///
     /// The innermost frame's poll has just unwound.
     #[cold]
-    unsafe fn fail(&self, panic: Exception, out: Option<Out>) -> bool {
-        let frame = self.innermost.get();
+    unsafe fn fail(
+        &self,
+        panic: Exception,
+        context_owner: Option<Frame>,
+        out: Option<Out>,
+    ) -> Pause {
+        let frame = self.chain.innermost();
         let parent = frame.parent();
         // SAFETY: the frame is ours (rule 5), and is the end of the chain.
         unsafe { frame.clear() };
-        let Some(parent) = parent else {
-            if out.is_some() {
-                panic.rethrow();
-            }
-            frame.set_state(failed(panic));
-            return true;
-        };
-        frame.set_state(failed(panic));
-        self.ascend_to(parent);
-        self.leave_context_of(frame);
-        false
+        if parent.is_none() && out.is_some() {
+            panic.rethrow();
+        }
+        frame.keep_panic(panic);
+        let Some(parent) = parent else { return Pause::RootEnded };
+        self.chain.ascend_to(parent);
+        if context_owner == Some(frame) { Pause::ContextLeft } else { Pause::Continue }
     }
-}
-
-fn failed(panic: Exception) -> State {
-    State::Failed(NonNull::from_mut(Box::leak(Box::new(panic))))
 }
 
 impl trail::Chain for Driver<'_> {
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize {
-        let visited = self.length.get().min(limit);
-        let frames = iter::successors(Some(self.innermost.get()), |frame| frame.parent());
-        frames.take(visited).for_each(|frame| visit(*frame.name()));
-        self.length.get() - visited
-    }
-}
-
-/// Takes a frame back from the driver that it is on offer to, if any.
-#[inline]
-pub(super) fn withdraw(frame: Frame) {
-    if let State::Offered(slot) = frame.state() {
-        // SAFETY: rule 3: the parent's poll is not over, so its driver is alive.
-        unsafe { slot.as_ref() }.store(ptr::null_mut(), Relaxed);
-        frame.set_state(State::Fresh);
-    }
-}
-
-/// Resumes the panic that a frame ended with.
-///
-/// # Safety
-///
-/// The caller is the frame's handle.
-#[cold]
-pub(super) unsafe fn rethrow(frame: Frame) -> ! {
-    let State::Failed(panic) = frame.state() else {
-        unreachable!("the frame has failed");
-    };
-    frame.set_state(State::Empty);
-    // SAFETY: `failed` leaked this box, and the state no longer points to it.
-    unsafe { Box::from_raw(panic.as_ptr()) }.rethrow()
-}
-
-/// Drops the futures that are linked beneath `root`, innermost first. Each frame is then freed by
-/// its handle, when its parent's future is dropped.
-///
-/// # Safety
-///
-/// The caller is the handle of `root`.
-pub(super) unsafe fn dismantle_chain(root: Frame) {
-    // SAFETY: rule 5: the chain is the caller's, and each frame is by then the end of it.
-    unsafe {
-        let Chain { innermost: mut frame, contexts, .. } = take_chain(root);
-        while let Some(parent) = frame.parent() {
-            frame.clear();
-            frame = parent;
-        }
-        contain(|| drop(contexts));
-    }
-}
-
-/// # Safety
-///
-/// The caller may use `root`.
-#[inline]
-unsafe fn take_chain(root: Frame) -> Chain {
-    let State::Driving(stored) = root.state() else {
-        return Chain { innermost: root, length: 0, contexts: Vec::new() };
-    };
-    root.set_state(State::Started);
-    // SAFETY: `drive` placed the chain there, and the state no longer points to it.
-    unsafe {
-        let chain = stored.read();
-        memory::release(stored);
-        chain
+        self.chain.visit(limit, visit)
     }
 }

@@ -6,7 +6,8 @@ use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Context, Poll};
 
-use super::driver::{self, Driver};
+use super::chain::Chain;
+use super::driver::Driver;
 use super::raw::{Frame, Out, State};
 use crate::runtime::preempt;
 use crate::stack;
@@ -148,13 +149,13 @@ unsafe fn poll_slowly(
         }
         State::Driving(_) => true,
         State::Fresh | State::Started | State::Offered(_) => {
-            driver::withdraw(frame);
+            frame.withdraw();
             frame.set_state(State::Started);
             false
         }
-        // SAFETY: passed on from the caller.
-        State::Failed(_) => unsafe { driver::rethrow(frame) },
-        State::Empty => panic!("a task was polled after it had panicked"),
+        State::Failed(_) | State::Empty => {
+            frame.take_panic().expect("a task was polled after it had panicked").rethrow()
+        }
         State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
     // Beneath a driver that will not have this frame, a new window opens.
@@ -193,8 +194,8 @@ unsafe fn destroy(frame: Frame) {
     // A future may hold an unstarted task, which holds another, and so on without limit.
     // SAFETY: once the offer is withdrawn and the chain is gone, only the handle knows the frame.
     stack::ensure(|| unsafe {
-        driver::withdraw(frame);
-        driver::dismantle_chain(frame);
+        frame.withdraw();
+        Chain::take(frame).dismantle();
         frame.clear();
         frame.free();
     });

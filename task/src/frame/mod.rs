@@ -44,6 +44,7 @@
 //! [`WINDOW`]: crate::trail::WINDOW
 #![allow(unsafe_code)]
 
+mod chain;
 mod direct;
 mod driver;
 mod handle;

@@ -4,13 +4,14 @@ use std::any::type_name;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::task::{Context, Poll};
 
-use crate::context::TaskContext;
+use super::chain::Chain;
 use crate::failure::{Exception, contain};
 use crate::memory;
 use crate::sync::atomic::AtomicPtr;
+use crate::sync::atomic::Ordering::Relaxed;
 use crate::trail::NameFn;
 
 /// Where a driver receives an offer.
@@ -35,14 +36,6 @@ pub(super) enum State {
     /// Holds nothing, and owns this boxed panic.
     Failed(NonNull<Exception>),
     Empty,
-}
-
-/// The frames that are linked beneath a root.
-pub(super) struct Chain {
-    pub(super) innermost: Frame,
-    pub(super) length: usize,
-    /// The frames at which the context changes, outermost first.
-    pub(super) contexts: Vec<(Frame, TaskContext)>,
 }
 
 pub(super) struct Header {
@@ -122,6 +115,28 @@ impl Frame {
         }
     }
 
+    /// Takes the frame back from the driver that it is on offer to, if any.
+    #[inline]
+    pub(super) fn withdraw(self) {
+        if let State::Offered(slot) = self.state() {
+            // SAFETY: rule 3: the parent's poll is not over, so its driver is alive.
+            unsafe { slot.as_ref() }.store(ptr::null_mut(), Relaxed);
+            self.set_state(State::Fresh);
+        }
+    }
+
+    /// Keeps `panic` in an empty frame, in the place of an output.
+    pub(super) fn keep_panic(self, panic: Exception) {
+        self.set_state(State::Failed(NonNull::from_mut(Box::leak(Box::new(panic)))));
+    }
+
+    pub(super) fn take_panic(self) -> Option<Exception> {
+        let State::Failed(panic) = self.state() else { return None };
+        self.set_state(State::Empty);
+        // SAFETY: `keep_panic` leaked this box, and the state no longer points to it.
+        Some(*unsafe { Box::from_raw(panic.as_ptr()) })
+    }
+
     /// Polls the future and returns whether it ended. If so it is dropped, and its output goes to
     /// `out`, or stays in the frame if there is none. After a panic the frame is still allocated.
     ///
@@ -150,12 +165,12 @@ impl Frame {
     /// Its borrows are alive, it is not on offer, and no frame is linked beneath it.
     pub(super) unsafe fn clear(self) {
         let vtable = self.header().vtable;
+        drop(self.take_panic());
         // SAFETY: the state says what the frame holds, and is reset so that this happens once.
         contain(|| unsafe {
             match self.header().state.replace(State::Empty) {
                 State::Empty => {}
                 State::Done => (vtable.drop_output)(self),
-                State::Failed(panic) => drop(Box::from_raw(panic.as_ptr())),
                 _ => (vtable.drop_future)(self),
             }
         });
