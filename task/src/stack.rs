@@ -18,7 +18,7 @@ per_thread! {
     static FLOOR: Cell<usize> = Cell::new(UNMEASURED);
     static SEGMENTS_IN_USE: Cell<usize> = Cell::new(0);
     /// Spares a loop that straddles the edge from mapping a segment at each turn.
-    static SPARE: Cell<Option<DefaultStack>> = Cell::new(None);
+    static SPARE: Cell<Option<Box<DefaultStack>>> = Cell::new(None);
 }
 
 /// Runs `work` with at least a red zone of stack.
@@ -60,12 +60,12 @@ fn grow(work: &mut dyn FnMut()) {
         }
     }
     let mut visit = Visit::begin();
-    corosensei::on_stack(visit.segment.as_mut().expect("held until the drop"), work);
+    corosensei::on_stack(visit.segment.as_deref_mut().expect("held until the drop"), work);
 }
 
 /// A stay on a segment, undone on return and on unwinding alike.
 struct Visit {
-    segment: Option<DefaultStack>,
+    segment: Option<Box<DefaultStack>>,
     outer_floor: usize,
 }
 
@@ -73,7 +73,7 @@ impl Visit {
     fn begin() -> Self {
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let segment = spare.unwrap_or_else(|| {
-            DefaultStack::new(SEGMENT).expect("no memory left for a stack segment")
+            Box::new(DefaultStack::new(SEGMENT).expect("no memory left for a stack segment"))
         });
         SEGMENTS_IN_USE.with(|count| count.set(count.get() + 1));
         Self {
@@ -84,6 +84,7 @@ impl Visit {
 }
 
 impl Drop for Visit {
+    #[inline(always)]
     fn drop(&mut self) {
         FLOOR.with(|floor| floor.set(self.outer_floor));
         SEGMENTS_IN_USE.with(|count| count.set(count.get() - 1));

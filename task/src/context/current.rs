@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ptr;
 use std::sync::Arc;
 
 #[cfg(feature = "tracing")]
@@ -27,6 +28,7 @@ pub(super) struct ContextId(usize);
 
 impl TaskContext {
     /// The context of the running task. Outside any task it is empty.
+    #[inline]
     pub fn current() -> Self {
         with_current(Self::clone)
     }
@@ -41,7 +43,21 @@ impl TaskContext {
     /// ```
     #[inline]
     pub fn read<V: 'static, R>(read: impl FnOnce(&V) -> R) -> Option<R> {
-        with_current(|context| context.value().map(read))
+        with_current(|context| {
+            let value = ptr::from_ref(context.find::<V>()?.value()).cast::<V>();
+            // SAFETY: an element's key is the type of its value.
+            Some(read(unsafe { &*value }))
+        })
+    }
+
+    /// Puts the current context's elements beneath this one's.
+    #[inline]
+    pub(super) fn inherit(&mut self) {
+        with_current(|current| {
+            if !current.is_empty() {
+                *self = current.plus(self);
+            }
+        });
     }
 
     #[inline]

@@ -30,6 +30,8 @@ pub(super) fn with_current_span(context: &TaskContext) -> Option<TaskContext> {
         return None;
     }
     let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;
-    let carried = context.value::<CarriedSpan>().and_then(|span| span.0.id());
+    let carried = context
+        .find::<CarriedSpan>()
+        .and_then(|span| span.value().downcast_ref::<CarriedSpan>()?.0.id());
     (carried != Some(current)).then(|| context.with_interceptor(CarriedSpan(Span::current())))
 }

@@ -1,8 +1,8 @@
 //! The context as an immutable map.
 
 use std::any::{Any, TypeId, type_name};
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, mem};
 
 use crate::stack;
 
@@ -58,17 +58,18 @@ impl TaskContext {
     /// This context with `value` in the place of any other of its type.
     #[must_use]
     pub fn with<V: Send + Sync + 'static>(&self, value: V) -> Self {
-        self.merged(&[Element::new(Arc::new(value), None)])
+        self.with_element(Element::new(Arc::new(value), None))
     }
 
     /// Like [`with`](Self::with), for a value that also acts around each resumption.
     #[must_use]
     pub fn with_interceptor<V: Interceptor>(&self, value: V) -> Self {
         let value = Arc::new(value);
-        self.merged(&[Element::new(value.clone(), Some(value))])
+        self.with_element(Element::new(value.clone(), Some(value)))
     }
 
     /// The value of type `V`.
+    #[inline]
     pub fn get<V: Send + Sync + 'static>(&self) -> Option<Arc<V>> {
         self.find::<V>()?.value.clone().downcast().ok()
     }
@@ -81,30 +82,28 @@ impl TaskContext {
         } else if self.is_empty() {
             other.clone()
         } else {
-            self.merged(other.elements())
+            let newer = other.elements();
+            let older =
+                self.elements().iter().filter(|old| newer.iter().all(|new| new.key != old.key));
+            Self::from_elements(older.chain(newer).cloned().collect())
         }
     }
 
     /// This context without its value of type `V`.
     #[must_use]
     pub fn minus<V: 'static>(&self) -> Self {
-        let others = self.elements().iter().filter(|element| element.key != TypeId::of::<V>());
-        Self::from_elements(others.cloned().collect())
+        Self::from_elements(self.others(TypeId::of::<V>()).collect())
     }
 
     /// Folds over the values, oldest first.
     pub fn fold<A>(&self, initial: A, mut step: impl FnMut(A, &(dyn Any + Send + Sync)) -> A) -> A {
-        self.elements().iter().fold(initial, |folded, element| step(folded, &*element.value))
+        self.elements().iter().fold(initial, |folded, element| step(folded, element.value()))
     }
 
     /// Whether it has no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
-    }
-
-    #[inline]
-    pub(super) fn value<V: 'static>(&self) -> Option<&V> {
-        self.find::<V>()?.value.downcast_ref()
     }
 
     #[inline]
@@ -117,21 +116,34 @@ impl TaskContext {
     }
 
     #[inline]
-    fn find<V: 'static>(&self) -> Option<&Element> {
+    pub(super) fn find<V: 'static>(&self) -> Option<&Element> {
         self.elements().iter().find(|element| element.key == TypeId::of::<V>())
     }
 
-    fn merged(&self, newer: &[Element]) -> Self {
-        let is_kept = |old: &&Element| newer.iter().all(|new| new.key != old.key);
-        Self::from_elements(self.elements().iter().filter(is_kept).chain(newer).cloned().collect())
+    fn others(&self, key: TypeId) -> impl Iterator<Item = Element> {
+        self.elements().iter().filter(move |element| element.key != key).cloned()
     }
 
+    #[inline]
+    fn with_element(&self, element: Element) -> Self {
+        let mut elements = Vec::with_capacity(self.elements().len() + 1);
+        elements.extend(self.others(element.key));
+        elements.push(element);
+        Self::from_elements(elements)
+    }
+
+    #[inline]
     fn from_elements(elements: Vec<Element>) -> Self {
         Self((!elements.is_empty()).then(|| Arc::new(Elements(elements))))
     }
 }
 
 impl Element {
+    #[inline]
+    pub(super) fn value(&self) -> &(dyn Any + Send + Sync) {
+        &*self.value
+    }
+
     fn new<V: Send + Sync + 'static>(
         value: Arc<V>,
         interceptor: Option<Arc<dyn Interceptor>>,
@@ -143,7 +155,7 @@ impl Element {
 impl Drop for Elements {
     fn drop(&mut self) {
         // A value may hold the context before it, and so on without limit.
-        stack::ensure(|| drop(mem::take(&mut self.0)));
+        stack::ensure(|| self.0.clear());
     }
 }
 

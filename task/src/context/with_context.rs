@@ -32,7 +32,7 @@ impl<F: Future> Future for WithContext<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         if !*this.merged {
-            *this.context = TaskContext::current().plus(this.context);
+            this.context.inherit();
             *this.merged = true;
         }
         enter(this.context, || this.future.poll(cx))

@@ -95,7 +95,7 @@ impl Driver<'_> {
         waker: &Waker,
     ) -> bool {
         let driver = Self::open_to(&top, handle, waker)
-            .filter(|driver| context::is_unchanged(driver.context.get()) && preempt::spend());
+            .filter(|driver| context::is_unchanged(driver.context.get()) && preempt::spend(1));
         driver.map(|driver| driver.receive(frame, false)).is_some()
     }
 

@@ -112,8 +112,9 @@ unsafe fn poll_frame(
     // SAFETY: passed on from the caller, with the state checked for each call.
     unsafe {
         if outer.depth() < WINDOW {
-            if stack::has_room()
-                && (is_fresh && preempt::spend() || matches!(state, State::Started))
+            if matches!(state, State::Fresh | State::Started)
+                && stack::has_room()
+                && preempt::spend(is_fresh.into())
             {
                 frame.set_state(State::Started);
                 return outer.nest(outer.depth() + 1, frame.name(), || frame.poll(cx, Some(out)));

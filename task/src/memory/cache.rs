@@ -25,9 +25,11 @@ struct Cache {
 
 struct List {
     head: Cell<Option<NonNull<Block>>>,
-    /// How many more blocks fit. It is 0 before first use and after the thread's flush, which
-    /// sends both cases down the slow path with no check of their own.
-    room: Cell<usize>,
+    /// The list is full when these are equal. With one counter, each pop and push would wait for the
+    /// last. They start equal and a flush leaves them so, which sends a thread's first use and any use
+    /// after its exit down the slow path, with no check of their own.
+    pushes: Cell<usize>,
+    pushes_allowed: Cell<usize>,
 }
 
 struct FlushAtExit;
@@ -116,7 +118,7 @@ impl Cache {
 
 impl List {
     const fn new() -> Self {
-        Self { head: Cell::new(None), room: Cell::new(0) }
+        Self { head: Cell::new(None), pushes: Cell::new(0), pushes_allowed: Cell::new(0) }
     }
 
     #[inline(always)]
@@ -124,7 +126,7 @@ impl List {
         let block = self.head.get()?;
         // SAFETY: rule 1: this list owns the block, and its first word is the link.
         self.head.set(unsafe { block.as_ref().next });
-        self.room.set(self.room.get() + 1);
+        self.pushes_allowed.update(|allowed| allowed.wrapping_add(1));
         Some(block)
     }
 
@@ -133,10 +135,10 @@ impl List {
     /// As for [`give`].
     #[inline(always)]
     unsafe fn try_push(&self, block: NonNull<Block>) -> bool {
-        let Some(room) = self.room.get().checked_sub(1) else {
+        if self.pushes == self.pushes_allowed {
             return false;
-        };
-        self.room.set(room);
+        }
+        self.pushes.update(|pushes| pushes.wrapping_add(1));
         let next = self.head.replace(Some(block));
         // SAFETY: the caller gives the block up.
         unsafe { block.write(Block { next }) };
@@ -149,7 +151,12 @@ impl List {
             return self.flush(class);
         }
         let bytes = if class.is_small() { 2 * PAGE } else { LARGE_LIST_BYTES };
-        self.room.set((bytes / class.size()).max(MIN_LIST_BLOCKS) - length);
+        self.set_room((bytes / class.size()).max(MIN_LIST_BLOCKS) - length);
+    }
+
+    fn set_room(&self, room: usize) {
+        self.pushes.set(0);
+        self.pushes_allowed.set(room);
     }
 
     fn flush(&self, class: SizeClass) {
@@ -162,7 +169,7 @@ impl List {
             // SAFETY: the list owned this chain of small blocks, and has let go of it.
             unsafe { depot::give(class, first) };
         }
-        self.room.set(0);
+        self.set_room(0);
     }
 }
 

@@ -24,14 +24,15 @@ per_thread! {
 /// Counts one await, and returns whether it must answer `Pending`. If so, `waker` has been woken.
 #[inline(always)]
 pub(crate) fn checkpoint(waker: &Waker) -> bool {
-    !spend() && yields(waker)
+    !spend(1) && yields(waker)
 }
 
-/// The fast half of [`checkpoint`]: counts one await, unless a check is due.
+/// The fast half of [`checkpoint`]: counts `awaits`, unless a check is due.
 #[inline(always)]
-pub(crate) fn spend() -> bool {
+pub(crate) fn spend(awaits: u32) -> bool {
     MODELLING
-        || BUDGET.with(|budget| budget.get().checked_sub(1).map(|left| budget.set(left)).is_some())
+        || BUDGET
+            .with(|budget| budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some())
 }
 
 #[cold]
