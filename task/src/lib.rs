@@ -25,6 +25,7 @@ mod sync;
 
 mod failure;
 mod memory;
+mod registers;
 mod stack;
 
 mod context;

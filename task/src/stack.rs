@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use corosensei::stack::{DefaultStack, Stack};
 
+use crate::registers::{UNMEASURED, with_registers};
 use crate::sync::{MODELLING, per_thread};
 
 /// The stack that user code can count on, beneath any check.
@@ -11,11 +12,8 @@ const RED_ZONE: usize = 256 << 10;
 const SEGMENT: usize = 2 << 20;
 /// Loom and Miri run threads on stacks of their own.
 const CAN_GROW: bool = !MODELLING && !cfg!(miri);
-const UNMEASURED: usize = usize::MAX;
 
 per_thread! {
-    /// The lowest address of the current stack that leaves a whole red zone.
-    static FLOOR: Cell<usize> = Cell::new(UNMEASURED);
     static SEGMENTS_IN_USE: Cell<usize> = Cell::new(0);
     /// Spares a loop that straddles the edge from mapping a segment at each turn.
     static SPARE: Cell<Option<Box<DefaultStack>>> = Cell::new(None);
@@ -35,12 +33,21 @@ pub(crate) fn ensure<R>(work: impl FnOnce() -> R) -> R {
 
 #[inline(always)]
 pub(crate) fn has_room() -> bool {
-    !CAN_GROW || position() > FLOOR.with(Cell::get)
+    !CAN_GROW || position() > floor()
 }
 
 /// Whether the caller is so deeply nested that it has left its thread's own stack well behind.
 pub(crate) fn is_deep() -> bool {
     SEGMENTS_IN_USE.with(Cell::get) > 1
+}
+
+#[inline(always)]
+fn floor() -> usize {
+    with_registers(|registers| registers.stack_floor.get())
+}
+
+fn replace_floor(floor: usize) -> usize {
+    with_registers(|registers| registers.stack_floor.replace(floor))
 }
 
 #[inline(always)]
@@ -52,9 +59,9 @@ fn position() -> usize {
 #[cold]
 #[inline(never)]
 fn grow(work: &mut dyn FnMut()) {
-    if FLOOR.with(Cell::get) == UNMEASURED {
+    if floor() == UNMEASURED {
         let bottom = position() - stacker::remaining_stack().unwrap_or(0);
-        FLOOR.with(|floor| floor.set(bottom + RED_ZONE));
+        replace_floor(bottom + RED_ZONE);
         if has_room() {
             return work();
         }
@@ -77,7 +84,7 @@ impl Visit {
         });
         SEGMENTS_IN_USE.with(|count| count.set(count.get() + 1));
         Self {
-            outer_floor: FLOOR.with(|floor| floor.replace(segment.limit().get() + RED_ZONE)),
+            outer_floor: replace_floor(segment.limit().get() + RED_ZONE),
             segment: Some(segment),
         }
     }
@@ -86,7 +93,7 @@ impl Visit {
 impl Drop for Visit {
     #[inline(always)]
     fn drop(&mut self) {
-        FLOOR.with(|floor| floor.set(self.outer_floor));
+        replace_floor(self.outer_floor);
         SEGMENTS_IN_USE.with(|count| count.set(count.get() - 1));
         // A thread that is exiting keeps no spare.
         let _ = SPARE.try_with(|spare| spare.set(self.segment.take()));

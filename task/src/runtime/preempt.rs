@@ -1,14 +1,14 @@
 //! Makes a task that never suspends yield, if that keeps something waiting.
 
-use std::cell::Cell;
 use std::ptr;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use super::Executor;
 use super::site::{self, Home, Site};
+use crate::registers::{Registers, with_registers};
 use crate::stack;
-use crate::sync::{MODELLING, per_thread};
+use crate::sync::MODELLING;
 use crate::trail::real_waker;
 
 /// Awaits between checks.
@@ -16,10 +16,6 @@ const PERIOD: u32 = 512;
 /// Coming back after a yield takes longer, the deeper the native stack is.
 const DEEP_PERIOD: u32 = PERIOD << 7;
 const TIME_SLICE: Duration = Duration::from_millis(1);
-
-per_thread! {
-    static BUDGET: Cell<u32> = Cell::new(PERIOD);
-}
 
 /// Counts one await, and returns whether it must answer `Pending`. If so, `waker` has been woken.
 #[inline(always)]
@@ -31,14 +27,16 @@ pub(crate) fn checkpoint(waker: &Waker) -> bool {
 #[inline(always)]
 pub(crate) fn spend(awaits: u32) -> bool {
     MODELLING
-        || BUDGET
-            .with(|budget| budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some())
+        || with_registers(|Registers { budget, .. }| {
+            budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some()
+        })
 }
 
 #[cold]
 #[inline(never)]
 fn yields(waker: &Waker) -> bool {
-    BUDGET.with(|budget| budget.set(if stack::is_deep() { DEEP_PERIOD } else { PERIOD }));
+    let period = if stack::is_deep() { DEEP_PERIOD } else { PERIOD };
+    with_registers(|registers| registers.budget.set(period));
     let must_yield = site::with_current(|site| {
         // Under a foreign waker, such as that of `now_or_never`, `Pending` could change a result.
         let Some(site) = site.filter(|site| real_waker(site.waker).will_wake(real_waker(waker)))

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::fmt;
 use std::mem::ManuallyDrop;
 
-use super::level::{NameFn, Position, with_top};
+use super::level::{Position, with_top};
+use crate::registers::NameFn;
 use crate::sync::per_thread;
 
 /// The longest cycle of mutual recursion that is folded.

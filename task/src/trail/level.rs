@@ -2,35 +2,19 @@
 //!
 //! # Ownership
 //!
-//! `TOP` and each `outer` point at a static base or at a level lent to an [`Entered`] further up
+//! The top and each `outer` point at a static base or at a level lent to an [`Entered`] further up
 //! this stack, which unlinks it before the borrow ends. So they are valid for any call made from there.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use crate::sync::per_thread;
+use crate::registers::{Level, NameFn, OPEN_BASE, with_registers};
 
 /// How many levels of tasks are polled inline, as boxed futures would be.
 pub(crate) const WINDOW: usize = 32;
 /// The depth that marks a [`DriverLevel`].
 const DRIVER: usize = usize::MAX;
-
-/// Gives the type name of a future.
-pub(crate) type NameFn = fn() -> &'static str;
-
-/// One task that is being polled.
-struct Level {
-    /// How much of the window is used up.
-    depth: usize,
-    /// Absent in a base.
-    outer: Option<NonNull<Level>>,
-    name: &'static NameFn,
-}
-
-// SAFETY: a level is never changed, and the only ones that threads share have no `outer`.
-unsafe impl Sync for Level {}
 
 /// A task that is driving a chain of frames.
 #[repr(C)]
@@ -45,13 +29,7 @@ pub(crate) trait Chain {
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize;
 }
 
-const NAMELESS: &NameFn = &((|| "") as NameFn);
-static OPEN_BASE: Level = Level { depth: 0, outer: None, name: NAMELESS };
-static FULL_BASE: Level = Level { depth: WINDOW, outer: None, name: NAMELESS };
-
-per_thread! {
-    static TOP: Cell<NonNull<Level>> = Cell::new(NonNull::from_ref(&OPEN_BASE));
-}
+static FULL_BASE: Level = Level::base(WINDOW);
 
 /// A place in the list.
 #[derive(Clone, Copy)]
@@ -59,7 +37,7 @@ pub(crate) struct Position<'a>(NonNull<Level>, PhantomData<&'a Level>);
 
 #[inline(always)]
 pub(crate) fn with_top<R>(borrower: impl FnOnce(Position<'_>) -> R) -> R {
-    borrower(Position(TOP.with(Cell::get), PhantomData))
+    borrower(Position(with_registers(|registers| registers.top_level.get()), PhantomData))
 }
 
 /// Runs `work` beneath no task. With `window_open` false, every poll in it takes the slow path.
@@ -133,7 +111,7 @@ impl<'a> Entered<'a> {
     /// `level` is a [`Level`] or a [`DriverLevel`].
     #[inline(always)]
     fn new<L>(level: &'a L, outer: Position<'a>) -> Self {
-        TOP.with(|top| top.set(NonNull::from_ref(level).cast()));
+        with_registers(|registers| registers.top_level.set(NonNull::from_ref(level).cast()));
         Self { outer }
     }
 }
@@ -141,6 +119,6 @@ impl<'a> Entered<'a> {
 impl Drop for Entered<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        TOP.with(|top| top.set(self.outer.0));
+        with_registers(|registers| registers.top_level.set(self.outer.0));
     }
 }
