@@ -57,7 +57,6 @@ fn jobs_in_the_queue_of_a_worker_that_leaves_are_not_lost() {
 }
 
 #[test]
-#[ignore = "a retired worker can miss its wake-up"]
 fn the_threads_of_surplus_workers_exit() {
     watchdog(|| {
         let (pool, _, stopped) = counted_pool(4);
@@ -68,7 +67,6 @@ fn the_threads_of_surplus_workers_exit() {
 }
 
 #[test]
-#[ignore = "a retired worker can miss its wake-up"]
 fn resizing_up_and_down_does_not_pile_up_threads() {
     watchdog(|| {
         let (pool, started, stopped) = counted_pool(1);

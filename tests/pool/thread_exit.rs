@@ -105,7 +105,6 @@ fn a_workers_destructor_may_use_and_join_its_own_closed_pool() {
 }
 
 #[test]
-#[ignore = "a retired worker can miss its wake-up"]
 fn the_last_handle_may_die_in_the_destructor_of_a_worker_that_has_retired() {
     watchdog(|| {
         let (pool, _, stopped) = counted_pool(2);

@@ -93,7 +93,7 @@ impl Shared {
                 .iter()
                 .flat_map(|seat| seat.retire())
                 .for_each(|job| self.post(Priority::Normal, job));
-            self.sleep.wake(usize::MAX);
+            self.sleep.wake_all();
         }
         resized
     }

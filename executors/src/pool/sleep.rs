@@ -33,8 +33,10 @@ const WATCH: Duration = Duration::from_micros(500);
 #[derive(Default)]
 pub(super) struct Sleep {
     searchers: CachePadded<AtomicUsize>,
-    /// These three are written under the lock, and rarely, so reading them is cheap.
+    /// These four are written under the lock, and rarely, so reading them is cheap.
     sleepers: AtomicUsize,
+    /// Counts the calls of [`Self::wake_all`].
+    musters: AtomicUsize,
     is_watched: AtomicBool,
     is_closed: AtomicBool,
     /// Wake-ups that no sleeper has taken yet. They count as searchers, not as sleepers.
@@ -87,6 +89,13 @@ impl Sleep {
         (0..count).for_each(|_| self.alarm.notify_one());
     }
 
+    /// Wakes each sleeper. Wake-ups would not do: one worker could take them all, one after another.
+    pub(super) fn wake_all(&self) {
+        let _lock = self.wakeups.lock();
+        self.musters.fetch_add(1, Relaxed);
+        self.alarm.notify_all();
+    }
+
     pub(super) fn begin_search(&self) {
         self.searchers.fetch_add(1, Relaxed);
     }
@@ -130,10 +139,11 @@ impl Sleep {
             }
             LastLook::Nothing if wants_to_watch && !is_covered => self.watch(wakeups),
             LastLook::Nothing => {
-                while *wakeups == 0 {
+                let muster = self.musters.load(Relaxed);
+                while *wakeups == 0 && self.musters.load(Relaxed) == muster {
                     wakeups = self.alarm.wait(wakeups);
                 }
-                *wakeups -= 1;
+                self.get_up(&mut wakeups);
             }
         }
     }
@@ -142,6 +152,11 @@ impl Sleep {
         self.is_watched.store(true, Relaxed);
         let (mut wakeups, _) = self.alarm.wait_for(wakeups, WATCH);
         self.is_watched.store(false, Relaxed);
+        self.get_up(&mut wakeups);
+    }
+
+    /// Takes a wake-up if there is one, and otherwise does its accounting.
+    fn get_up(&self, wakeups: &mut usize) {
         match wakeups.checked_sub(1) {
             Some(left) => *wakeups = left,
             None => self.rouse(1),
