@@ -23,9 +23,11 @@ pub(crate) fn check_can_block() {
 
 /// Runs `wait` with the runtime's work moved to another thread, and its cooperative budget lifted.
 pub(crate) fn block<R>(waiter: &mut Waiter, wait: impl FnOnce(&mut Waiter) -> R) -> R {
-    if Handle::try_current().is_ok() {
-        // The first poll may have run out of budget, and tokio holds that wake until its task yields.
-        waiter.waker().wake_by_ref();
+    // This also covers a thread that is exiting, where `block_in_place` would panic.
+    if Handle::try_current().is_err() {
+        return wait(waiter);
     }
+    // The first poll may have run out of budget, and tokio holds that wake until its task yields.
+    waiter.waker().wake_by_ref();
     block_in_place(|| wait(waiter))
 }

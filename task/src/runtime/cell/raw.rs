@@ -16,8 +16,8 @@ use crate::failure::{Exception, Try, contain};
 use crate::runtime::job::{Node, Outcome, Stage};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::AtomicPtr;
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::trail::NameFn;
 use crate::{memory, stack};
 
