@@ -194,6 +194,41 @@ fn a_child_that_is_polled_with_a_foreign_waker_wakes_that_waker() {
 }
 
 #[test]
+fn a_fresh_child_that_lies_in_its_parents_frame_is_blocked_on() {
+    check(1, || async {
+        let child = pin!(slow(1));
+        yield_now().await;
+        Stepper::new(child).finish()
+    });
+}
+
+#[test]
+fn a_yield_beside_a_ready_child_gives_control_back() {
+    at_every_depth(|depth| {
+        let parent = Task::new(async { futures::join!(Task::ready(1), yield_now()).0 });
+        let mut chain = Stepper::new(beneath(depth, parent));
+        assert!(chain.poll().is_pending());
+        assert_eq!(chain.finish(), 1);
+    });
+}
+
+#[test]
+fn a_loop_that_yields_through_a_clone_of_its_waker_gives_control_back() {
+    at_every_depth(|depth| {
+        let parent = Task::new(async {
+            for _ in 0..1000 {
+                let mut yielding = yield_now();
+                let through_a_clone = poll_fn(|cx| {
+                    Pin::new(&mut yielding).poll(&mut Context::from_waker(&cx.waker().clone()))
+                });
+                futures::join!(Task::ready(()), through_a_clone);
+            }
+        });
+        assert!(Stepper::new(beneath(depth, parent)).poll().is_pending());
+    });
+}
+
+#[test]
 fn a_signal_beside_a_deep_child_wakes_the_frame_that_holds_it() {
     at_every_depth(|depth| {
         for is_signal_first in [false, true] {
