@@ -15,7 +15,7 @@ use std::task::{Context, Poll};
 use cotask_task::__private::RootJob;
 use cotask_task::Try;
 
-use crate::thread_queue::Entry;
+use crate::thread_queue::{Entry, ThisThread};
 use crate::waiter::{Turn, Waiter};
 
 /// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not be `Send`.
@@ -65,13 +65,13 @@ pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn poll<F: Future>(
     job: Pin<&mut RootJob<F>>,
     waiter: &mut Waiter,
     stop: bool,
 ) -> Poll<Try<F::Output>> {
-    job.poll(&mut Context::from_waker(waiter.waker()), thread_queue::executor, stop)
+    job.poll::<ThisThread>(&mut Context::from_waker(waiter.waker()), stop)
 }
 
 /// Waits for the job, and then for the thread's queue. Gives `None` if nothing could wake the job.

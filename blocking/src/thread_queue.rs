@@ -5,14 +5,21 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
-use cotask_task::__private::LocalQueue;
 use cotask_task::__private::sync::per_thread;
+use cotask_task::__private::{BlockedThread, LocalQueue};
 use cotask_task::{Executor, ExecutorRef, Roster};
 
 // Neither has a destructor, so both work while the thread's other locals are being destroyed.
 per_thread! {
-    static IS_WAITING: Cell<bool> = Cell::new(false);
+    static PHASE: Cell<Phase> = Cell::new(Phase::NotWaiting);
     static QUEUE: ManuallyDrop<RefCell<Option<Queue>>> = ManuallyDrop::new(RefCell::new(None));
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    NotWaiting,
+    Waiting,
+    WaitingWithQueue,
 }
 
 struct Queue {
@@ -28,23 +35,26 @@ pub(crate) struct Entry {
 impl Entry {
     #[inline]
     pub(crate) fn new() -> Self {
-        Self { is_outermost: !IS_WAITING.with(|is_waiting| is_waiting.replace(true)) }
+        let is_outermost = PHASE.with(Cell::get) == Phase::NotWaiting;
+        if is_outermost {
+            PHASE.with(|phase| phase.set(Phase::Waiting));
+        }
+        Self { is_outermost }
     }
 
     /// Whether there is a queue, and this call has to see its tasks out.
     #[inline]
     pub(crate) fn owns_queue(&self) -> bool {
-        self.is_outermost && QUEUE.with(|queue| queue.borrow().is_some())
+        PHASE.with(Cell::get) == Phase::WaitingWithQueue && self.is_outermost
     }
 }
 
 impl Drop for Entry {
     #[inline]
     fn drop(&mut self) {
-        if self.is_outermost {
-            IS_WAITING.with(|is_waiting| is_waiting.set(false));
-        }
-        if self.owns_queue() {
+        if self.is_outermost
+            && PHASE.with(|phase| phase.replace(Phase::NotWaiting)) == Phase::WaitingWithQueue
+        {
             close();
         }
     }
@@ -55,19 +65,24 @@ fn close() {
     QUEUE.with(|queue| queue.take()).inspect(|queue| queue.jobs.close(None));
 }
 
-pub(crate) fn executor() -> ExecutorRef {
-    QUEUE.with(|queue| {
-        let mut queue = queue.borrow_mut();
-        let queue = queue.get_or_insert_with(|| {
-            let jobs = Arc::new(LocalQueue::new(Waker::noop().clone(), Some(Arc::default())));
-            Queue { executor: ExecutorRef::new(&jobs), jobs }
-        });
-        queue.executor.clone()
-    })
+pub(crate) struct ThisThread;
+
+impl BlockedThread for ThisThread {
+    fn executor() -> ExecutorRef {
+        PHASE.with(|phase| phase.set(Phase::WaitingWithQueue));
+        QUEUE.with(|queue| {
+            let mut queue = queue.borrow_mut();
+            let queue = queue.get_or_insert_with(|| {
+                let jobs = Arc::new(LocalQueue::new(Waker::noop().clone(), Some(Arc::default())));
+                Queue { executor: ExecutorRef::new(&jobs), jobs }
+            });
+            queue.executor.clone()
+        })
+    }
 }
 
 pub(crate) fn roster() -> Arc<Roster> {
-    executor().roster().expect("the queue was made with one")
+    ThisThread::executor().roster().expect("the queue was made with one")
 }
 
 /// Runs the jobs that are queued now, and returns whether there were any. If there were none, the

@@ -129,7 +129,7 @@ fn each_level_of_a_deep_chain_keeps_its_own_value() {
 }
 
 #[test]
-fn destructors_run_by_a_cancellation_see_the_context_of_the_cancelled_job() {
+fn destructors_run_by_a_cancellation_see_the_context_that_their_task_ran_in() {
     struct Reporter(mpsc::Sender<Option<u32>>);
 
     impl Drop for Reporter {
@@ -145,9 +145,9 @@ fn destructors_run_by_a_cancellation_see_the_context_of_the_cancelled_job() {
                 let _local = Reporter(sender);
                 pending::<()>().await;
             });
-            let task = beneath(depth, task).with_value(RequestId(1));
+            let task = beneath(depth, Task::new(beneath(depth, task).with_value(RequestId(1))));
             assert!(task.cancel_on(yield_now()).with_value(RequestId(0)).await.is_err());
-            assert_eq!(seen.try_recv(), Ok(Some(0)));
+            assert_eq!(seen.try_recv(), Ok(Some(1)));
         }
     });
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::iter;
 
 use super::raw::{Frame, State};
-use crate::context::TaskContext;
+use crate::context::{self, TaskContext};
 use crate::failure::contain;
 use crate::memory;
 use crate::trail::NameFn;
@@ -57,19 +57,31 @@ impl Chain {
         }
     }
 
-    /// Drops each frame's future, innermost first. The frame itself is freed by its handle, when its
+    /// Drops each frame's future, innermost first and in its context. The frame itself is freed by its handle, when its
     /// parent's future is dropped.
     ///
     /// # Safety
     ///
     /// The caller is the handle of the root.
     pub(super) unsafe fn dismantle(self) {
-        let mut frame = self.innermost();
-        while let Some(parent) = frame.parent() {
-            // SAFETY: rule 5: the chain is the caller's, and this frame is by now the end of it.
-            unsafe { frame.clear() };
-            frame = parent;
+        // SAFETY: rule 5: the chain is the caller's, and each frame is by then the end of it.
+        let clear_up_to = |last: Option<Frame>| unsafe {
+            let mut frame = self.innermost();
+            while let Some(parent) = frame.parent() {
+                frame.clear();
+                self.ascend_to(parent);
+                if last == Some(frame) {
+                    break;
+                }
+                frame = parent;
+            }
+        };
+        while let Some((owner, context)) = self.context_change() {
+            context::enter(&context, || clear_up_to(Some(owner)));
+            drop(context);
+            self.pop_context();
         }
+        clear_up_to(None);
         contain(|| drop(self));
     }
 

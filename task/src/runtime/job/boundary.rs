@@ -10,7 +10,7 @@ use pin_project_lite::pin_project;
 use super::node::{ENDED, HAS_RESULT};
 use super::{Moment, Node, Outcome, Owned, Stage};
 use crate::failure::Try;
-use crate::runtime::site::{self, Home, JobSource, Site};
+use crate::runtime::site::{self, JobSource, Site};
 use crate::stack;
 
 pin_project! {
@@ -31,8 +31,6 @@ pub(crate) enum Lineage<'a> {
     Under(&'a Arc<Node>),
     /// None, so that no cancellation reaches it.
     Shielded,
-    /// None, and it has its own executor.
-    Root(&'a Home<'a>),
 }
 
 /// What a boundary offers to the condition that stops it.
@@ -108,10 +106,9 @@ impl<F: Future> Boundary<F> {
             |outer| {
                 let should_stop = RefCell::new(should_stop);
                 let job = Polling { node: &node, should_stop, lineage, outer, waker };
-                let home = if let Lineage::Root(home) = lineage { Some(home) } else { None };
                 site::enter_site(
                     &job,
-                    home,
+                    None,
                     waker,
                     #[inline(always)]
                     || this.stage.poll(&job, |moment| job.ask(moment), cx),
@@ -192,7 +189,6 @@ fn make_node(lineage: Lineage<'_>, outer: Option<&Site<'_>>) -> Owned {
         Lineage::Ambient => outer.map(|outer| stack::ensure(|| outer.job.node())),
         Lineage::Under(guard) => Some(guard.clone()),
         Lineage::Shielded => return Owned::new(Node::shield(), None),
-        Lineage::Root(_) => None,
     };
     Owned::new(Node::in_place(), parent.as_ref())
 }
