@@ -100,10 +100,12 @@ fn a_new_worker_takes_a_job_from_behind_a_busy_one() {
 #[test]
 fn a_retired_worker_passes_its_jobs_on() {
     on_pool(2, |pool| {
-        let (done, until_done) = signal();
-        pool.run(|| drop(current_executor().unwrap().spawn(async { done() })));
+        let ((first, until_first), (second, until_second)) = (signal(), signal());
+        pool.run(|| drop(current_executor().unwrap().spawn(async { first() })));
+        pool.run(second);
         pool.resize(1).unwrap();
-        until_done();
+        until_first();
+        until_second();
     });
 }
 
@@ -138,25 +140,6 @@ fn a_thief_that_finds_a_job_passes_a_second_on() {
 }
 
 #[test]
-fn a_worker_that_is_being_retired_keeps_no_job() {
-    on_sleeping_pool(2, 1, |pool| {
-        // The first worker stays, so keep it out of the way.
-        let (release, until_released) = signal();
-        pool.run(until_released);
-        settle(2);
-
-        loom::explore();
-        let ((first, until_first), (second, until_second)) = (signal(), signal());
-        pool.run(|| drop(current_executor().unwrap().spawn(async { first() })));
-        pool.run(second);
-        pool.resize(1).unwrap();
-        release();
-        until_first();
-        until_second();
-    });
-}
-
-#[test]
 fn a_retired_worker_does_not_sleep_on() {
     on_pool(2, |pool| {
         pool.resize(1).unwrap();
@@ -167,7 +150,7 @@ fn a_retired_worker_does_not_sleep_on() {
 
 #[test]
 fn a_searcher_passes_on_a_job_in_a_seat_that_came_while_it_slept() {
-    on_sleeping_pool(2, 0, |pool| {
+    on_sleeping_pool(2, 1, |pool| {
         pool.resize(3).unwrap();
         loom::explore();
         let ((start, until_started), (done, until_done)) = (signal(), signal());

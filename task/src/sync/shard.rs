@@ -16,6 +16,7 @@ per_thread! {
 
 /// The calling thread's shard, which is below [`SHARDS`].
 #[inline]
+#[cfg_attr(cotask_loom, expect(clippy::modulo_one, reason = "a model has one shard"))]
 pub(crate) fn own_shard() -> u8 {
     OWN_SHARD.with(|own| {
         own.get().unwrap_or_else(|| {
