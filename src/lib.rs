@@ -1,4 +1,28 @@
 //! Lazy async tasks that recurse without overflow, with structured concurrency and a fast CPU pool.
+//!
+//! ```
+//! use cotask::{CpuThreadPool, Task, blocking_wait};
+//!
+//! fn sum(n: u64) -> Task<u64> {
+//!     Task::new(async move { if n == 0 { 0 } else { n + sum(n - 1).await } })
+//! }
+//!
+//! let pool = CpuThreadPool::new(4);
+//! assert_eq!(blocking_wait(sum(1_000_000).schedule_on(&pool)), 500_000_500_000);
+//! ```
+//!
+//! | For | Start at |
+//! |---|---|
+//! | tasks | [`Task`], [`ScopedTask`], the `#[task]` attribute |
+//! | running them | [`blocking_wait`], [`CpuThreadPool`], [`SerialExecutor`], [`Executor`] |
+//! | errors, cancellation and clean-up | [`TaskExt`], [`Exception`], [`CancellationToken`] |
+//! | many at once | [`scope()`], [`AsyncScope`], [`collect_all`] |
+//! | time | [`sleep`], [`timeout`], [`retry`] |
+//! | inherited values | [`TaskContext`] |
+//! | tests | [`ManualExecutor`] |
+//!
+//! The features are `macros` (on by default), `tokio` and `tracing`. The guide is in the
+//! repository's `docs` folder.
 #![forbid(unsafe_code)]
 
 pub use cotask_blocking::*;
@@ -12,6 +36,24 @@ pub mod prelude {
     pub use cotask_task::{Task, TaskExt};
 }
 
+/// Runs the code in the manual as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/folly-and-kotlin.md")]
-struct FollyAndKotlin;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../docs/folly-and-kotlin.md")]
+    struct FollyAndKotlin;
+
+    #[cfg(feature = "macros")]
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+
+    #[cfg(feature = "macros")]
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
+
+    #[cfg(all(feature = "tokio", feature = "tracing"))]
+    #[doc = include_str!("../docs/tokio.md")]
+    struct Tokio;
+}
