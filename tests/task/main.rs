@@ -16,6 +16,7 @@ mod reentrancy;
 mod stack;
 #[path = "../support/mod.rs"]
 mod support;
+mod unwinding;
 mod wake_cost;
 mod window;
 

@@ -1,7 +1,7 @@
 //! The frames that are linked beneath a root, and the contexts that they run in.
 
 use std::cell::Cell;
-use std::iter;
+use std::{iter, mem};
 
 use super::raw::{Frame, State};
 use crate::context::{self, TaskContext};
@@ -23,6 +23,13 @@ struct Contexts {
     changes: Vec<(Frame, TaskContext)>,
     /// That of the last frame to be offered with a context of its own.
     offered: TaskContext,
+}
+
+impl Drop for Contexts {
+    fn drop(&mut self) {
+        // By now the root may have been freed. If this unwound, its handle would free it again.
+        contain(|| drop((mem::take(&mut self.changes), mem::take(&mut self.offered))));
+    }
 }
 
 impl Chain {
@@ -82,7 +89,6 @@ impl Chain {
             self.pop_context();
         }
         clear_up_to(None);
-        contain(|| drop(self));
     }
 
     #[inline(always)]
@@ -127,7 +133,7 @@ impl Chain {
     }
 
     pub(super) fn replace_offered_context(&self, context: TaskContext) -> TaskContext {
-        self.edit_contexts(|contexts| std::mem::replace(&mut contexts.offered, context))
+        self.edit_contexts(|contexts| mem::replace(&mut contexts.offered, context))
     }
 
     fn edit_contexts<R>(&self, edit: impl FnOnce(&mut Contexts) -> R) -> R {

@@ -45,7 +45,8 @@ enum Pause {
 
 impl Driver<'_> {
     /// Polls `root` and its chain, and returns whether `root` ended. With an `out` its panic
-    /// unwinds from here. With none, the panic stays in the frame as an output would.
+    /// unwinds from here. With none, the panic stays in the frame as an output would. Nothing may
+    /// unwind once the output has gone to `out`, since the handle does not yet know.
     ///
     /// # Safety
     ///
