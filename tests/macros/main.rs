@@ -6,6 +6,7 @@ mod bodies;
 mod depth;
 mod direct_awaits;
 mod drop_order;
+mod fragments;
 mod future_size;
 mod leaks;
 mod parser;

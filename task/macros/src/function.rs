@@ -8,11 +8,12 @@ use syn::{AttrStyle, Attribute, Error, Result, Signature, TraitItemFn, Visibilit
 use crate::attributes::may_be_macro;
 use crate::options::Options;
 use crate::task_type::TaskType;
-use crate::{arguments, awaits, body, outlives, receiver, thread_safety};
+use crate::{arguments, awaits, body, fragments, outlives, receiver, thread_safety};
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let options = Options::parse(options)?;
     let mut function: Function = syn::parse2(item)?;
+    fragments::keep_precedence(&mut function.item);
     if function.has_other_macros() && !options.deferred {
         // They expect an `async fn`, and may move its awaits, so they go first.
         function.item.attrs.push(options.defer());

@@ -5,6 +5,7 @@ mod attributes;
 mod awaits;
 mod body;
 mod bounds;
+mod fragments;
 mod function;
 mod lifetimes;
 mod options;
