@@ -1,9 +1,12 @@
 //! Panics in user code that the library calls on its own account, in the middle of a protocol.
 
+use std::future::pending;
 use std::panic::panic_any;
 use std::pin::pin;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use cotask::{Task, TaskExt};
+use cotask::{Executor, Roster, Runnable, Task, TaskExt};
 use futures::poll;
 
 use crate::at_every_depth;
@@ -26,4 +29,40 @@ fn the_context_of_an_abandoned_child_may_panic_in_its_drop() {
         let received = Stepper::new(beneath(depth, abandon).await_try()).finish().is_err();
         assert_eq!(reported.so_far().len() - before + usize::from(received), 1);
     });
+}
+
+/// An executor as it is often written, which panics once the other end of its channel has gone.
+#[derive(Clone)]
+struct Channel(Sender<Runnable>, Arc<Roster>);
+
+impl Channel {
+    fn new() -> (Self, Receiver<Runnable>) {
+        let (sender, jobs) = mpsc::channel();
+        (Self(sender, Arc::default()), jobs)
+    }
+}
+
+impl Executor for Channel {
+    fn submit(&self, job: Runnable) {
+        self.0.send(job).expect("the executor has gone");
+    }
+
+    fn roster(&self) -> Option<Arc<Roster>> {
+        Some(self.1.clone())
+    }
+}
+
+#[test]
+fn a_cancellation_ends_a_task_whose_childs_executor_panics() {
+    let reported = Reported::containing("the executor has gone");
+    let ((home, home_jobs), (away, away_jobs)) = (Channel::new(), Channel::new());
+    let child = Task::new(pending::<()>()).schedule_on(&away);
+    let parent = Task::new(child).schedule_on(&home).start();
+    home_jobs.try_iter().chain(away_jobs.try_iter()).for_each(Runnable::run);
+    drop(away_jobs);
+
+    parent.job().cancel();
+    home_jobs.try_iter().for_each(Runnable::run);
+    assert!(Stepper::new(parent.await_try()).finish().unwrap_err().is_cancelled());
+    assert_eq!(reported.so_far().len(), 1);
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Clock, Executor};
+use crate::failure::contain;
 use crate::runtime::{Roster, Runnable};
 
 /// A cheap reference to an executor. References to the same executor are equal.
@@ -72,7 +73,8 @@ impl ExecutorRef {
 impl Executor for ExecutorRef {
     #[inline]
     fn submit(&self, job: Runnable) {
-        self.0.executor.submit(job);
+        // The caller may be halfway through cancelling a tree, or waking a list of tasks.
+        contain(|| self.0.executor.submit(job));
     }
 
     #[inline]
