@@ -5,8 +5,9 @@ use std::panic::panic_any;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::task::Wake;
 
-use cotask::{Executor, Roster, Runnable, Task, TaskExt};
+use cotask::{Executor, Roster, Runnable, Task, TaskExt, yield_now};
 use futures::poll;
 
 use crate::at_every_depth;
@@ -64,5 +65,25 @@ fn a_cancellation_ends_a_task_whose_childs_executor_panics() {
     parent.job().cancel();
     home_jobs.try_iter().for_each(Runnable::run);
     assert!(Stepper::new(parent.await_try()).finish().unwrap_err().is_cancelled());
+    assert_eq!(reported.so_far().len(), 1);
+}
+
+#[test]
+fn a_task_keeps_its_value_if_the_rosters_observer_panics() {
+    const MARKER: &str = "an observer of a roster";
+    struct Observer;
+
+    impl Wake for Observer {
+        fn wake(self: Arc<Self>) {
+            panic_any(MARKER);
+        }
+    }
+
+    let reported = Reported::containing(MARKER);
+    let (executor, jobs) = Channel::new();
+    executor.1.drain(Arc::new(Observer).into());
+    let started = Task::new(yield_now()).schedule_on(&executor).start();
+    jobs.try_iter().for_each(Runnable::run);
+    Stepper::new(started).finish();
     assert_eq!(reported.so_far().len(), 1);
 }

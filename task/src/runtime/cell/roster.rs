@@ -12,6 +12,7 @@ use crossbeam_utils::CachePadded;
 
 use super::raw::RawCell;
 use super::reference::CellRef;
+use crate::failure::contain;
 use crate::runtime::site;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicU8, AtomicU32};
@@ -170,7 +171,7 @@ impl Roster {
         drop(shard);
         if self.is(DRAINING) {
             let observer = self.observer.lock().clone();
-            observer.inspect(|observer| observer.wake_by_ref());
+            observer.inspect(|observer| contain(|| observer.wake_by_ref()));
         }
     }
 }
