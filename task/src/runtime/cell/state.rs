@@ -30,7 +30,7 @@ pub(super) const DRAINING: u64 = 1 << 12;
 pub(super) const MUST_FINISH: u64 = 1 << 13;
 /// Dropping the handle cancels it.
 pub(super) const PROMISE: u64 = 1 << 14;
-/// One counted reference. The count fills the remaining bits, and so cannot overflow in practice.
+/// One counted reference. The count fills the remaining bits.
 pub(super) const REF: u64 = 1 << 15;
 
 const REFS: u64 = !(REF - 1);
@@ -156,7 +156,10 @@ impl State {
     /// The caller is an owner already, or holds the roster's lock, so this needs no ordering.
     #[inline]
     pub(super) fn add_ref(&self) {
-        self.0.fetch_add(REF, Relaxed);
+        // Like `Arc`: forgotten wakers must not wrap the count round and free the cell early.
+        if self.0.fetch_add(REF, Relaxed) > u64::MAX / 2 {
+            std::process::abort();
+        }
     }
 
     /// Lets go of `share`: an owner's bit, or one `REF`.
