@@ -19,6 +19,8 @@ const BUILT_IN: &[&str] = &[
     "warn",
 ];
 
+/// A module could shadow one of these. The trampoline checks for itself that a handle lies in the
+/// frame that it is polling, so an await that was moved to the heap is still not linked.
 const TOOLS: &[&str] = &["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
 
 /// Whether `attribute` could rewrite the code that it is attached to.

@@ -16,12 +16,13 @@
 //!
 //! 1. A handle owns its frame. Only the handle frees it.
 //! 2. A frame is offered only if its handle lies inside the frame that the driver is polling. The
-//!    handle is pinned there, so only that parent's code can reach it.
+//!    handle is pinned there, so only that parent's code, or code that borrows from it, can reach it.
 //! 3. While the parent's poll lasts, its code may poll or drop the handle, on any thread that it has
 //!    lent the handle to. Either withdraws the offer, through an atomic that the driver reads only
 //!    after the poll. No offer outlasts the poll in which it was made.
-//! 4. While a frame is linked, its parent is neither polled nor dropped. So by rule 2 its handle is
-//!    out of reach, and the frame belongs to the chain.
+//! 4. While a frame is linked, its parent is neither polled nor dropped, and nothing that borrows
+//!    from the parent runs but that frame and those beneath it. They either borrow nothing or have a
+//!    handle that no code can name. So the handle is out of reach, and the frame belongs to the chain.
 //! 5. A chain belongs to the handle of its root, and is touched only within a poll or the drop of
 //!    that handle. The drop ends each frame's future, innermost first.
 //!
@@ -40,6 +41,15 @@
 //!
 //! Any other borrowing frame is polled only through its own handle, as a boxed future would be. If
 //! that handle is forgotten, the frame and its chain leak and are never touched again.
+//!
+//! # What is assumed of other unsafe code
+//!
+//! Safe Rust and `std` keep to both of these, but the language does not promise them.
+//!
+//! - Nothing polls or drops a task that is pinned in a suspended future, except through that future.
+//!   A container that published its pinned contents to other threads would break rule 4.
+//! - Polls on one thread nest. A stackful coroutine that is suspended in the middle of a poll would
+//!   leave this crate's thread-locals pointing into its stack, as it would any scoped thread-local.
 //!
 //! [`WINDOW`]: crate::trail::WINDOW
 #![allow(unsafe_code)]
