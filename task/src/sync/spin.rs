@@ -9,6 +9,10 @@ use super::{MODELLING, thread};
 const LONGEST: Duration = Duration::from_micros(60);
 /// After this long the spin offers its core, in case the thread it waits for has none.
 const SELFISH: Duration = Duration::from_micros(3);
+/// An offer that lasts this long was taken by a busy thread, for a whole time slice. A sleeper would
+/// have been woken ahead of that thread, so for a while the spin makes no more offers.
+const COSTLY_OFFER: Duration = Duration::from_micros(500);
+const CROWDED_FOR: Duration = Duration::from_millis(30);
 const PROBES_PER_CLOCK_READ: u32 = 8;
 
 /// Spins for as long as spinning has recently been worth it.
@@ -16,12 +20,13 @@ const PROBES_PER_CLOCK_READ: u32 = 8;
 pub struct Spinner {
     budget: Duration,
     gave_up: Option<Instant>,
+    crowded_until: Option<Instant>,
 }
 
 impl Spinner {
     /// A spinner with its whole budget.
     pub const fn new() -> Self {
-        Self { budget: LONGEST, gave_up: None }
+        Self { budget: LONGEST, gave_up: None, crowded_until: None }
     }
 
     /// Calls `probe` until it finds something or the budget is spent.
@@ -38,12 +43,16 @@ impl Spinner {
                 hint::spin_loop();
             }
             let spent = began.elapsed();
-            if spent >= self.budget {
+            let is_crowded = self.crowded_until.is_some_and(|until| began < until);
+            if spent >= if is_crowded { SELFISH } else { self.budget } {
                 self.gave_up = Some(began + spent);
                 return None;
             }
             if spent >= SELFISH {
                 thread::yield_now();
+                if began.elapsed() >= COSTLY_OFFER {
+                    self.crowded_until = Some(began + CROWDED_FOR);
+                }
             }
         }
     }
