@@ -11,6 +11,8 @@ mod panics;
 mod priorities;
 mod resize;
 mod running;
+#[cfg(all(target_os = "linux", not(miri)))]
+mod soak;
 mod spares;
 mod stats;
 mod stress;
