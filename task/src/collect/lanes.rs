@@ -9,11 +9,13 @@
 
 use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::stack;
 use crate::sync::Mutex;
+use crate::sync::global::atomic::AtomicPtr;
+use crate::sync::global::atomic::Ordering::Relaxed;
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
 
@@ -27,13 +29,9 @@ struct Wakes {
     state: Mutex<State>,
 }
 
-/// Points back at the `Wakes` that it is in.
-struct Entry(*const Wakes);
-
-// SAFETY: the pointer is never changed, and what it points at is `Sync`.
-unsafe impl Send for Entry {}
-// SAFETY: as above.
-unsafe impl Sync for Entry {}
+/// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. It is set before it is shared.
+#[derive(Default)]
+struct Entry(AtomicPtr<Wakes>);
 
 struct State {
     woken: Vec<usize>,
@@ -45,14 +43,18 @@ struct State {
 impl<T> Lanes<T> {
     pub(super) fn new(values: Vec<T>) -> Self {
         let count = values.len();
-        let wakes = Arc::new_cyclic(|wakes| Wakes {
-            entries: (0..count).map(|_| Entry(Weak::as_ptr(wakes))).collect(),
+        let wakes = Arc::new(Wakes {
+            entries: (0..count).map(|_| Entry::default()).collect(),
             state: Mutex::new(State {
                 woken: Vec::new(),
                 is_woken: vec![false; count],
                 owner: None,
             }),
         });
+        let pointer = Arc::into_raw(wakes);
+        // SAFETY: this takes back the count that the line above gave up.
+        let wakes = unsafe { Arc::from_raw(pointer) };
+        wakes.entries.iter().for_each(|entry| entry.0.store(pointer.cast_mut(), Relaxed));
         Self { values: Box::into_pin(values.into_boxed_slice()), wakes }
     }
 
@@ -112,7 +114,7 @@ impl<T> Drop for Lanes<T> {
 /// For this and the functions below, `entry` is the data of a live waker with our vtable.
 unsafe fn wakes_of(entry: *const ()) -> *const Wakes {
     // SAFETY: rule 2.
-    unsafe { (*entry.cast::<Entry>()).0 }
+    unsafe { (*entry.cast::<Entry>()).0.load(Relaxed) }
 }
 
 unsafe fn clone(entry: *const ()) -> RawWaker {

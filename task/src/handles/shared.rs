@@ -10,6 +10,7 @@ use crate::event::Wait;
 use crate::failure::{Exception, Try};
 use crate::runtime::cell::JoinHandle;
 use crate::runtime::job::Node;
+use crate::runtime::site;
 use crate::sync::Mutex;
 
 /// A handle that can be cloned, from [`SemiFuture::shared`](crate::SemiFuture::shared).
@@ -75,7 +76,8 @@ impl<T: Clone> PollTry for Shared<T> {
 
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         if Pin::new(&mut self.ended).poll(cx).is_pending() {
-            self.slot.lock().handle.check_can_run();
+            let executor = self.slot.lock().handle.executor().cloned();
+            site::check_can_wait_for(executor.as_ref());
             return Poll::Pending;
         }
         let outcome = self.slot.lock().handle.outcome();

@@ -192,14 +192,20 @@ pub(crate) fn now() -> Instant {
     with_clock(|clock| clock.map_or_else(Instant::now, |clock| clock.now()))
 }
 
-/// Whether the thread is blocked on the calling code, from inside some other job.
+/// Panics if the thread is blocked on the caller from inside one of `executor`'s jobs, and that
+/// executor can run no other meanwhile.
 #[inline]
-pub(crate) fn is_blocking_a_job() -> bool {
-    with_current(|site| {
+pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
+    let is_blocking_a_job = with_current(|site| {
         site.is_some_and(|site| {
             site.root.outer.is_some() && matches!(site.root.home, Home::Thread(..))
         })
-    })
+    });
+    assert!(
+        !(is_blocking_a_job && executor.is_some_and(Executor::is_held_by_current_thread)),
+        "this wait can never end: the task is on an executor that runs one job at a time, \
+         and one of that executor's own jobs is blocking on it"
+    );
 }
 
 /// Adds the started task that the caller is in to `trace`, and those that await it across hops.

@@ -129,7 +129,7 @@ impl<T> JoinHandle<T> {
     }
 
     fn wait(&mut self, waker: &Waker) -> Poll<Outcome> {
-        self.check_can_run();
+        site::check_can_wait_for(self.executor());
         if self.reclaim_waiter() {
             // SAFETY: rule 4: `WAITER` is clear, and stays so if the cell finishes first.
             unsafe {
@@ -146,15 +146,10 @@ impl<T> JoinHandle<T> {
         Poll::Ready(self.outcome().expect("the cell is done"))
     }
 
-    /// Panics if the caller blocks the one thread that the task's executor can use.
-    pub(crate) fn check_can_run(&self) {
-        let executor = self.cell.header().executor.as_ref();
-        assert!(
-            !(site::is_blocking_a_job()
-                && executor.is_some_and(Executor::is_held_by_current_thread)),
-            "this wait can never end: the task is on an executor that runs one job at a time, \
-             and one of that executor's own jobs is blocking on it"
-        );
+    /// Absent in a promise.
+    #[inline]
+    pub(crate) fn executor(&self) -> Option<&ExecutorRef> {
+        self.cell.header().executor.as_ref()
     }
 
     /// Empties the waiter slot and makes it ours, unless it has gone to a finisher.

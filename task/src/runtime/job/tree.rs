@@ -130,7 +130,7 @@ impl Node {
         let (work, waker) = (mem::take(&mut links.work), links.waker.take());
         drop(links);
 
-        drop(waker);
+        contain(|| drop(waker));
         if let Work::InPlace { host: Some(host) } = work {
             host.queue.close(Some(site::home()));
         }
