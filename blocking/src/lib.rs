@@ -1,4 +1,4 @@
-//! [`blocking_wait`], the way from synchronous code into [cotask](https://docs.rs/cotask).
+//! [`blocking_wait`], the way from synchronous code into `cotask`.
 //!
 //! With the `tokio` feature it is safe to call inside a tokio runtime.
 #![forbid(unsafe_code)]

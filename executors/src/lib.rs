@@ -1,4 +1,4 @@
-//! The executors of [cotask](https://docs.rs/cotask).
+//! The executors of `cotask`.
 #![forbid(unsafe_code)]
 
 mod handle;
