@@ -1,11 +1,12 @@
 //! A panic reaches exactly one place: whoever awaits it, or else the failure hook.
 
 use std::future::{pending, poll_fn};
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, panic_any};
 use std::pin::pin;
 use std::task::Poll;
 
-use cotask::{CpuThreadPool, Task, TaskExt, blocking_wait, set_failure_hook, yield_now};
+use cotask::{CpuThreadPool, Exception, Task, TaskExt, blocking_wait, set_failure_hook, yield_now};
 
 use crate::at_every_depth;
 use crate::support::chains::{beneath, sum, triangle};
@@ -39,6 +40,14 @@ fn await_try_turns_a_panic_into_a_value_with_its_message() {
         assert!(!exception.is_cancelled() && !exception.is_broken_promise());
         assert_eq!(exception.to_string(), message);
     }
+}
+
+#[test]
+fn an_exception_converts_to_an_io_error_that_keeps_its_payload() {
+    let error = io::Error::from(blocking_wait(throwing(Code(7)).await_try()).unwrap_err());
+    assert_eq!(error.kind(), io::ErrorKind::Other);
+    let exception = error.downcast::<Exception>().unwrap();
+    assert_eq!(exception.into_panic().downcast_ref(), Some(&Code(7)));
 }
 
 #[test]

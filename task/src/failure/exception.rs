@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::error::Error;
 use std::panic::{self, AssertUnwindSafe};
-use std::{fmt, mem};
+use std::{fmt, io, mem};
 
 use super::{Cancelled, Failure, report};
 use crate::sync::global::Mutex;
@@ -18,7 +18,7 @@ pub type Try<T> = Result<T, Exception>;
 /// Why a task has no value: it panicked, it was cancelled, or its promise was dropped.
 ///
 /// [`await_try`](crate::TaskExt::await_try) gives one. Once you hold it the panic counts as
-/// received, and dropping it reports nothing.
+/// received, and dropping it reports nothing. It converts to an [`io::Error`] of kind `Other`.
 ///
 /// ```
 /// use cotask::{Task, TaskExt, blocking_wait};
@@ -167,6 +167,12 @@ impl Drop for Exception {
 impl From<Cancelled> for Exception {
     fn from(_: Cancelled) -> Self {
         Self::cancelled()
+    }
+}
+
+impl From<Exception> for io::Error {
+    fn from(exception: Exception) -> Self {
+        Self::other(exception)
     }
 }
 
