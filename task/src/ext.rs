@@ -35,6 +35,9 @@ pub trait TaskExt: IntoFuture + Sized {
     /// Cancels this when `signal` ends, as [`with_cancellation`](Self::with_cancellation) does. The
     /// signal is polled first.
     ///
+    /// Both are polled in place, so [`is_cancelled`](crate::is_cancelled) stays false in a loop that
+    /// never suspends. Schedule such a loop on an executor, or use a token or a timeout.
+    ///
     /// ```
     /// use cotask::{Cancelled, TaskExt, blocking_wait, yield_now};
     ///

@@ -136,6 +136,9 @@ impl ManualExecutor {
     /// threads first, so a timeout around work on a real pool fires at once. Nor does it move while a
     /// task keeps yielding.
     ///
+    /// The future must be `Send + 'static`. To test a task that borrows, move its data into an async
+    /// block and await it there.
+    ///
     /// ```
     /// use std::{future::pending, time::Duration};
     /// use cotask::{ManualExecutor, TimedOut, timeout};

@@ -52,6 +52,9 @@ pub enum Exit {
 /// The release runs shielded, and learns how the body ended. Like
 /// [`finally`](crate::TaskExt::finally), it is armed by the first poll.
 ///
+/// `body` returns a [`ScopedTask`], since stable Rust cannot ask that an async closure's future be
+/// `Send`. Give a `#[task]` function that takes `&mut R`, or wrap an async block as here.
+///
 /// ```
 /// use cotask::{Exit, ScopedTask, blocking_wait, bracket};
 ///

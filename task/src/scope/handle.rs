@@ -16,7 +16,7 @@ use crate::handles::{Job, SemiFuture};
 pub struct Scope(pub(super) Arc<Group<Infallible>>);
 
 impl Scope {
-    /// Starts a child, and drops its value.
+    /// Starts a child, and drops its value, even an `Err`. A [`try_scope`](crate::try_scope) stops at one.
     pub fn launch<F>(&self, child: F) -> Job
     where
         F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,

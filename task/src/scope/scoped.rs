@@ -54,6 +54,9 @@ fn infallible_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(
 
 /// A [`scope`] in which an `Err`, from the body or a child, also cancels the rest. It gives the first.
 ///
+/// If `?` follows the await, the compiler cannot infer the error type. Name it in the closure:
+/// `|s: TryScope<io::Error>|`.
+///
 /// ```
 /// use cotask::{blocking_wait, try_scope};
 ///

@@ -68,6 +68,9 @@ fn standard_normal() -> f64 {
 ///
 /// A panic is not retried, and neither is an error once the task has been cancelled.
 ///
+/// An attempt may borrow by `&`, but cannot hold a `&mut` that `attempt` captured. Put such a value
+/// in an async mutex.
+///
 /// ```
 /// use std::time::Duration;
 /// use cotask::{Backoff, blocking_wait, retry};
