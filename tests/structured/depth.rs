@@ -14,10 +14,10 @@ use futures::FutureExt;
 use futures::future::select;
 
 use crate::kit::Log;
-use crate::support::{scaled, small_stack};
+use crate::support::{scaled_nesting, small_stack};
 
 /// A debug build takes up to 7 KB a level. Even 8 bytes a level would overflow the stack.
-const LEVELS: usize = scaled(if cfg!(debug_assertions) { 20_000 } else { 100_000 });
+const LEVELS: usize = scaled_nesting(if cfg!(debug_assertions) { 20_000 } else { 100_000 });
 
 /// Puts something between a level and its child.
 type Link = fn(Task<usize>) -> Task<usize>;

@@ -18,6 +18,11 @@ pub const fn scaled(size: usize) -> usize {
     if cfg!(miri) && size > 100 { 100 } else { size }
 }
 
+/// [`scaled`], for levels that each take stack. AddressSanitizer misreports a panic beneath 64 MiB of it.
+pub const fn scaled_nesting(levels: usize) -> usize {
+    scaled(if cfg!(cotask_sanitize) && levels > 2000 { 2000 } else { levels })
+}
+
 /// Runs `test` on a thread of its own, and fails if it hangs.
 pub fn watchdog<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
     on_stack(2 << 20, test)

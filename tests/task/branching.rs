@@ -11,9 +11,9 @@ use futures::{FutureExt, StreamExt};
 use crate::support::chains::{beneath, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
-use crate::support::{scaled, small_stack};
+use crate::support::{scaled_nesting, small_stack};
 
-const DEEP: usize = scaled(100_000);
+const DEEP: usize = scaled_nesting(100_000);
 
 /// Awaits both tasks, and adds their values.
 type Combinator = fn(Task<usize>, Task<usize>) -> Task<usize>;
