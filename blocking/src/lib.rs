@@ -3,6 +3,7 @@
 //! With the `tokio` feature it is safe to call inside a tokio runtime.
 #![forbid(unsafe_code)]
 
+mod entry;
 mod signal;
 mod thread_queue;
 #[cfg(feature = "tokio")]
@@ -15,7 +16,8 @@ use std::task::{Context, Poll};
 use cotask_task::__private::RootJob;
 use cotask_task::Try;
 
-use crate::thread_queue::{Entry, ThisThread};
+use crate::entry::Entry;
+use crate::thread_queue::ThisThread;
 use crate::waiter::{Turn, Waiter};
 
 /// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not be `Send`.
@@ -48,14 +50,15 @@ use crate::waiter::{Turn, Waiter};
 pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
     #[cfg(feature = "tokio")]
     tokio_runtime::check_can_block();
-    let entry = Entry::new();
+    let mut entry = Entry::new();
     let mut job = pin!(RootJob::new(future.into_future()));
-    let mut waiter = Waiter::take();
-    let result = match poll(job.as_mut(), &mut waiter, false) {
-        Poll::Ready(result) if !entry.owns_queue() => Some(result),
-        polled => finish(job, polled, &mut waiter, &entry),
+    let result = match poll(job.as_mut(), entry.waiter(), false) {
+        Poll::Ready(result) => match entry.leave_if_tidy() {
+            Ok(()) => Some(result),
+            Err(entry) => finish(job, Poll::Ready(result), entry),
+        },
+        Poll::Pending => finish(job, Poll::Pending, entry),
     };
-    waiter.put_back();
     match result {
         Some(Ok(value)) => value,
         Some(Err(panic)) => panic.rethrow(),
@@ -79,24 +82,27 @@ fn poll<F: Future>(
 fn finish<F: Future>(
     mut job: Pin<&mut RootJob<F>>,
     mut polled: Poll<Try<F::Output>>,
-    waiter: &mut Waiter,
-    entry: &Entry,
+    mut entry: Entry,
 ) -> Option<Try<F::Output>> {
-    let wait = |waiter: &mut Waiter| {
+    #[cfg(feature = "tokio")]
+    let has_ended = polled.is_ready() && !entry.owns_queue();
+    let wait = |entry: &mut Entry| {
         let mut is_stranded = false;
         let result = loop {
             if let Poll::Ready(result) = polled {
                 break result;
             }
-            is_stranded |= waiter.next_turn() == Turn::Stranded;
-            polled = poll(job.as_mut(), waiter, is_stranded);
+            is_stranded |= entry.waiter().next_turn() == Turn::Stranded;
+            polled = poll(job.as_mut(), entry.waiter(), is_stranded);
         };
         if entry.owns_queue() {
-            waiter.drain_queue(result.is_err());
+            entry.waiter().drain_queue(result.is_err());
         }
         (!is_stranded).then_some(result)
     };
     #[cfg(feature = "tokio")]
-    let wait = |waiter: &mut Waiter| tokio_runtime::block(waiter, wait);
-    wait(waiter)
+    if !has_ended {
+        return tokio_runtime::block(&mut entry, wait);
+    }
+    wait(&mut entry)
 }

@@ -11,15 +11,8 @@ use cotask_task::{Executor, ExecutorRef, Roster};
 
 // Neither has a destructor, so both work while the thread's other locals are being destroyed.
 per_thread! {
-    static PHASE: Cell<Phase> = Cell::new(Phase::NotWaiting);
+    static EXISTS: Cell<bool> = Cell::new(false);
     static QUEUE: ManuallyDrop<RefCell<Option<Queue>>> = ManuallyDrop::new(RefCell::new(None));
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    NotWaiting,
-    Waiting,
-    WaitingWithQueue,
 }
 
 struct Queue {
@@ -27,49 +20,22 @@ struct Queue {
     executor: ExecutorRef,
 }
 
-/// One call of `blocking_wait`.
-pub(crate) struct Entry {
-    is_outermost: bool,
+#[inline(always)]
+pub(crate) fn exists() -> bool {
+    EXISTS.with(Cell::get)
 }
 
-impl Entry {
-    #[inline]
-    pub(crate) fn new() -> Self {
-        let is_outermost = PHASE.with(Cell::get) == Phase::NotWaiting;
-        if is_outermost {
-            PHASE.with(|phase| phase.set(Phase::Waiting));
-        }
-        Self { is_outermost }
-    }
-
-    /// Whether there is a queue, and this call has to see its tasks out.
-    #[inline]
-    pub(crate) fn owns_queue(&self) -> bool {
-        PHASE.with(Cell::get) == Phase::WaitingWithQueue && self.is_outermost
-    }
-}
-
-impl Drop for Entry {
-    #[inline]
-    fn drop(&mut self) {
-        if self.is_outermost
-            && PHASE.with(|phase| phase.replace(Phase::NotWaiting)) == Phase::WaitingWithQueue
-        {
-            close();
-        }
-    }
-}
-
-#[cold]
-fn close() {
-    QUEUE.with(|queue| queue.take()).inspect(|queue| queue.jobs.close(None));
+/// Takes the queue off the thread, for the caller to close.
+pub(crate) fn take() -> Option<Arc<LocalQueue>> {
+    EXISTS.with(|exists| exists.set(false));
+    QUEUE.with(|queue| queue.take()).map(|queue| queue.jobs)
 }
 
 pub(crate) struct ThisThread;
 
 impl BlockedThread for ThisThread {
     fn executor() -> ExecutorRef {
-        PHASE.with(|phase| phase.set(Phase::WaitingWithQueue));
+        EXISTS.with(|exists| exists.set(true));
         QUEUE.with(|queue| {
             let mut queue = queue.borrow_mut();
             let queue = queue.get_or_insert_with(|| {

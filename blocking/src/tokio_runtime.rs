@@ -3,7 +3,7 @@
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::task::block_in_place;
 
-use crate::waiter::Waiter;
+use crate::entry::Entry;
 
 /// Refuses at once to block the only thread of a runtime, whose timers and I/O would stop.
 #[inline]
@@ -22,12 +22,12 @@ pub(crate) fn check_can_block() {
 }
 
 /// Runs `wait` with the runtime's work moved to another thread, and its cooperative budget lifted.
-pub(crate) fn block<R>(waiter: &mut Waiter, wait: impl FnOnce(&mut Waiter) -> R) -> R {
+pub(crate) fn block<R>(entry: &mut Entry, wait: impl FnOnce(&mut Entry) -> R) -> R {
     // This also covers a thread that is exiting, where `block_in_place` would panic.
     if Handle::try_current().is_err() {
-        return wait(waiter);
+        return wait(entry);
     }
     // The first poll may have run out of budget, and tokio holds that wake until its task yields.
-    waiter.waker().wake_by_ref();
-    block_in_place(|| wait(waiter))
+    entry.waiter().waker().wake_by_ref();
+    block_in_place(|| wait(entry))
 }

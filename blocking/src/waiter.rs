@@ -1,18 +1,13 @@
 //! The wakers of one blocking wait, and what the thread does between polls.
 
-use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
+use cotask_task::__private::sync::Spinner;
 use cotask_task::__private::sync::atomic::{Ordering, fence};
-use cotask_task::__private::sync::{Spinner, per_thread};
 
 use crate::signal::{NUDGED, Signal, WOKEN};
 use crate::thread_queue;
-
-per_thread! {
-    static SPARE: Cell<Option<Box<Waiter>>> = Cell::new(None);
-}
 
 pub(crate) struct Waiter {
     signal: Arc<Signal>,
@@ -35,22 +30,7 @@ struct WakeFuture(Arc<Signal>);
 struct Nudge(Arc<Signal>);
 
 impl Waiter {
-    #[inline]
-    pub(crate) fn take() -> Box<Self> {
-        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::new)
-    }
-
-    #[inline]
-    pub(crate) fn put_back(mut self: Box<Self>) {
-        if self.shared_waker.strong_count() > 1 {
-            self.disown_waker();
-        }
-        // A thread that is exiting keeps no spare.
-        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
-    }
-
-    #[cold]
-    fn new() -> Box<Self> {
+    pub(crate) fn new() -> Box<Self> {
         let signal = Arc::<Signal>::default();
         let nudger = Arc::new(Nudge(signal.clone())).into();
         Box::new(Self {
@@ -62,10 +42,16 @@ impl Waiter {
         })
     }
 
+    #[inline(always)]
+    pub(crate) fn is_waker_shared(&self) -> bool {
+        self.shared_waker.strong_count() > 1
+    }
+
     /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is stranded.
-    #[cold]
-    fn disown_waker(&mut self) {
-        (self.waker, self.shared_waker) = (None, Weak::new());
+    pub(crate) fn disown_shared_waker(&mut self) {
+        if self.waker.is_none() || self.is_waker_shared() {
+            (self.waker, self.shared_waker) = (None, Weak::new());
+        }
     }
 
     #[inline(always)]

@@ -107,17 +107,17 @@ unsafe fn poll_frame(
     out: Out,
     handle: usize,
 ) -> bool {
-    let state = frame.state();
+    let (state, depth) = (frame.state(), outer.depth());
     let is_fresh = matches!(state, State::Fresh);
     // SAFETY: passed on from the caller, with the state checked for each call.
     unsafe {
-        if outer.depth() < WINDOW {
+        if depth < WINDOW {
             if matches!(state, State::Fresh | State::Started)
                 && stack::has_room()
                 && preempt::spend(is_fresh.into())
             {
                 frame.set_state(State::Started);
-                return outer.nest(outer.depth() + 1, frame.name(), || frame.poll(cx, Some(out)));
+                return frame.poll_inline(outer, depth + 1, cx, out);
             }
         } else if matches!(state, State::Done) {
             frame.take_output(out);
@@ -168,7 +168,7 @@ unsafe fn poll_slowly(
             if drives {
                 Driver::drive(frame, cx.waker(), Some(out))
             } else {
-                outer.nest(depth + 1, frame.name(), || frame.poll(cx, Some(out)))
+                frame.poll_inline(outer, depth + 1, cx, out)
             }
         }
     });

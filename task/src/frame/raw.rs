@@ -12,7 +12,7 @@ use crate::failure::{Exception, contain};
 use crate::memory;
 use crate::sync::atomic::AtomicPtr;
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::trail::NameFn;
+use crate::trail::{NameFn, Position};
 
 /// Where a driver receives an offer.
 pub(super) type OfferSlot = AtomicPtr<Header>;
@@ -147,6 +147,24 @@ impl Frame {
     pub(super) unsafe fn poll(self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
         unsafe { (self.header().vtable.poll)(self, cx, out) }
+    }
+
+    /// [`Self::poll`], as the task at `depth` in the window.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::poll`].
+    #[inline(always)]
+    pub(super) unsafe fn poll_inline(
+        self,
+        outer: Position<'_>,
+        depth: usize,
+        cx: &mut Context<'_>,
+        out: Out,
+    ) -> bool {
+        let VTable { name, poll, .. } = self.header().vtable;
+        // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
+        outer.nest(depth, name, || unsafe { poll(self, cx, Some(out)) })
     }
 
     /// # Safety

@@ -41,7 +41,7 @@ pub(crate) fn with_top<R>(borrower: impl FnOnce(Position<'_>) -> R) -> R {
 }
 
 /// Runs `work` beneath no task. With `window_open` false, every poll in it takes the slow path.
-#[inline]
+#[inline(always)]
 pub(crate) fn restart<R>(window_open: bool, work: impl FnOnce() -> R) -> R {
     let base = if window_open { &OPEN_BASE } else { &FULL_BASE };
     with_top(|top| {
