@@ -97,7 +97,7 @@ pub(super) fn take(class: SizeClass, taker: Taker) -> (NonNull<Block>, usize) {
 ///
 /// The blocks came from [`take`] for this class, and the caller gives them up.
 pub(super) unsafe fn give(class: SizeClass, first: NonNull<Block>) {
-    let whole_page = blocks_per_page(class);
+    let (size, whole_page) = (class.size(), blocks_per_page(class));
     let Depot { stocked, regions } = &mut *DEPOT.lock();
     let stocked = &mut stocked[class.index()];
     let mut rest = Some(first);
@@ -108,6 +108,12 @@ pub(super) unsafe fn give(class: SizeClass, first: NonNull<Block>) {
             let address = page_of(run);
             // Neighbours in a chain mostly share a page, and are spliced in together.
             let (mut last, mut length) = (run, 1);
+            // A recursion frees them in address order. Guessing so spares a wait for each load.
+            while last.as_ref().next.map(NonNull::as_ptr)
+                == Some(last.as_ptr().wrapping_byte_add(size))
+            {
+                (last, length) = (last.byte_add(size), length + 1);
+            }
             while let Some(next) = last.as_ref().next
                 && page_of(next) == address
             {
