@@ -14,6 +14,8 @@ per_thread! {
     static IDLE: ManuallyDrop<Cell<Option<Box<Waiter>>>> = ManuallyDrop::new(Cell::new(None));
     /// Whether that waiter exists. If it does and is not idle, a wait is under way.
     static EXISTS: Cell<bool> = Cell::new(false);
+    /// A second waiter, for nested waits.
+    static SPARE: Cell<Option<Box<Waiter>>> = Cell::new(None);
     static DROP_AT_EXIT: DropAtExit = DropAtExit;
 }
 
@@ -38,12 +40,12 @@ impl Entry {
     pub(crate) fn new() -> Self {
         match IDLE.with(|idle| idle.take()) {
             Some(waiter) => Self { waiter: Some(waiter), role: Role::Outermost },
-            None => Self::with_new_waiter(),
+            None => Self::with_other_waiter(),
         }
     }
 
     #[cold]
-    fn with_new_waiter() -> Self {
+    fn with_other_waiter() -> Self {
         let role = if EXISTS.with(|exists| exists.replace(true)) {
             Role::Nested
         } else if DROP_AT_EXIT.try_with(|_| ()).is_ok() {
@@ -51,7 +53,8 @@ impl Entry {
         } else {
             Role::Last
         };
-        Self { waiter: Some(Waiter::new()), role }
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        Self { waiter: Some(spare.unwrap_or_else(Waiter::new)), role }
     }
 
     #[inline(always)]
@@ -81,12 +84,14 @@ impl Entry {
 
 impl Drop for Entry {
     fn drop(&mut self) {
+        self.waiter().disown_shared_waker();
         if self.role == Role::Nested {
+            // A thread that is exiting keeps no spare.
+            let _ = SPARE.try_with(|spare| spare.set(self.waiter.take()));
             return;
         }
         let queue = thread_queue::take();
         if self.role == Role::Outermost {
-            self.waiter().disown_shared_waker();
             IDLE.with(|idle| idle.set(self.waiter.take()));
         } else {
             EXISTS.with(|exists| exists.set(false));
