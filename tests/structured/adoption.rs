@@ -190,3 +190,12 @@ fn work_begun_in_one_blocking_wait_can_be_finished_in_another() {
         }
     });
 }
+
+#[test]
+fn detachable_work_that_is_dropped_before_its_first_poll_never_runs() {
+    everywhere(|log| async move {
+        let (capture, body) = (log.on_drop("capture"), log.note("ran"));
+        drop(async { (body.await, capture) }.detach_on_cancel());
+        assert_eq!(log.entries(), ["capture"]);
+    });
+}

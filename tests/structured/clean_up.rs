@@ -8,7 +8,7 @@ use cotask::{
     bracket, current_executor, is_cancelled, scope, yield_now,
 };
 
-use crate::kit::{everywhere, fired_token, panic_of, throw, watched_message, yields};
+use crate::kit::{Log, everywhere, fired_token, panic_of, throw, watched_message, yields};
 use crate::support::watchdog;
 
 #[test]
@@ -220,5 +220,17 @@ fn work_that_could_detach_gives_its_result_if_it_ends_first() {
         assert_eq!(caller.with_cancellation(token.clone()).await, Ok(1));
         let failing: Task<()> = Task::new(async { throw("work") });
         assert_eq!(panic_of(failing.detach_on_cancel()).await, "work");
+    });
+}
+
+#[test]
+fn a_shutdown_spares_the_children_that_clean_up_starts() {
+    watchdog(|| {
+        let (pool, log) = (CpuThreadPool::new(1), Log::default());
+        let child = log.slowly("child of the clean-up").schedule_on(&pool);
+        pool.spawn(log.hang("started", "cleaned").finally(child));
+        blocking_wait(log.until("started"));
+        pool.shutdown();
+        assert_eq!(log.entries(), ["started", "cleaned", "child of the clean-up"]);
     });
 }

@@ -8,6 +8,7 @@ mod cancellation;
 mod clean_up;
 mod collects;
 mod contexts;
+mod delivery;
 mod depth;
 mod differences;
 mod heap;

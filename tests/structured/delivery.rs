@@ -1,0 +1,59 @@
+//! The extra poll that hands a result to a cancelled task, and what that poll leaves alone.
+
+use std::future::{pending, poll_fn};
+use std::task::Poll;
+
+use cotask::{
+    CancellationToken, Cancelled, Task, TaskExt, collect_any, is_cancelled, timeout, yield_now,
+};
+
+use crate::kit::{everywhere, poll_once, seconds};
+
+#[test]
+fn a_value_that_waits_for_adopted_clean_up_is_still_delivered() {
+    everywhere(|log| async move {
+        let inner = async {
+            let clean_up = log.until("cancelled");
+            _ = poll_once(&mut pending::<()>().finally(clean_up)).await;
+            7
+        };
+        let cancel = async {
+            yield_now().await;
+            log.push("cancelled");
+        };
+        assert_eq!(timeout(seconds(3600), inner).cancel_on(cancel).await, Ok(Ok(7)));
+    });
+}
+
+#[test]
+fn clean_up_that_is_armed_after_a_delivery_runs_before_the_frame_is_dropped() {
+    everywhere(|log| async move {
+        let token = CancellationToken::new();
+        let task = async {
+            let _local = log.on_drop("local");
+            token.cancel();
+            log.slowly("shielded").shield().await;
+            assert!(is_cancelled());
+            log.hang("started", "cleaned").await;
+        };
+        let task = timeout(seconds(3600), task).with_cancellation(token.clone());
+        assert_eq!(task.await, Err(Cancelled));
+        assert_eq!(log.entries(), ["shielded", "started", "cleaned", "local"]);
+    });
+}
+
+#[test]
+fn a_delivery_polls_no_child_of_a_collect_that_has_nothing_to_give() {
+    everywhere(|log| async move {
+        let polled = log.clone();
+        let counted = Task::new(poll_fn(move |_| {
+            // This gives the child a place in the tree of jobs.
+            is_cancelled();
+            polled.push("polled");
+            Poll::Pending
+        }));
+        let shielded = Task::new(log.slowly("shielded").shield());
+        assert_eq!(collect_any([counted, shielded]).cancel_on(yield_now()).await, Ok((1, ())));
+        assert_eq!(log.entries(), ["polled", "shielded"]);
+    });
+}
