@@ -14,7 +14,8 @@ use crate::support::stepper::Stepper;
 use crate::support::tally::{Tally, on_drop};
 use crate::support::{scaled, small_stack, stack_size};
 
-const MILLION: usize = scaled(1_000_000);
+/// Under a sanitizer, unwinding a million levels would outlast the watchdog.
+const MILLION: usize = scaled(if cfg!(cotask_sanitize) { 100_000 } else { 1_000_000 });
 const DEEP: usize = scaled(100_000);
 
 /// Levels 1 to `depth` above `leaf`, whose locals check that they are dropped in that order.
