@@ -228,7 +228,8 @@ fn a_shutdown_spares_the_children_that_clean_up_starts() {
     watchdog(|| {
         let (pool, log) = (CpuThreadPool::new(1), Log::default());
         let child = log.slowly("child of the clean-up").schedule_on(&pool);
-        pool.spawn(log.hang("started", "cleaned").finally(child));
+        // With no handle either, the task would be cancelled before the shutdown.
+        let _handle = pool.spawn(log.hang("started", "cleaned").finally(child));
         blocking_wait(log.until("started"));
         pool.shutdown();
         assert_eq!(log.entries(), ["started", "cleaned", "child of the clean-up"]);

@@ -4,7 +4,7 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 
 use cotask::{
-    CancellationToken, Cancelled, Task, TaskExt, collect_any, is_cancelled, timeout, yield_now,
+    CancellationToken, Cancelled, Task, TaskExt, collect_all, is_cancelled, timeout, yield_now,
 };
 
 use crate::kit::{everywhere, poll_once, seconds};
@@ -53,7 +53,7 @@ fn a_delivery_polls_no_child_of_a_collect_that_has_nothing_to_give() {
             Poll::Pending
         }));
         let shielded = Task::new(log.slowly("shielded").shield());
-        assert_eq!(collect_any([counted, shielded]).cancel_on(yield_now()).await, Ok((1, ())));
+        assert_eq!(collect_all([counted, shielded]).cancel_on(yield_now()).await, Err(Cancelled));
         assert_eq!(log.entries(), ["polled", "shielded"]);
     });
 }
