@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
 
-use cotask_task::__private::sync::per_thread;
+use cotask_task::__private::sync::{MODELLING, per_thread};
 
 use crate::thread_queue;
 use crate::waiter::Waiter;
@@ -14,7 +14,7 @@ per_thread! {
     static IDLE: ManuallyDrop<Cell<Option<Box<Waiter>>>> = ManuallyDrop::new(Cell::new(None));
     /// Whether that waiter exists. If it does and is not idle, a wait is under way.
     static EXISTS: Cell<bool> = Cell::new(false);
-    /// A second waiter, for nested waits.
+    /// A second waiter, for the other roles.
     static SPARE: Cell<Option<Box<Waiter>>> = Cell::new(None);
     static DROP_AT_EXIT: DropAtExit = DropAtExit;
 }
@@ -28,8 +28,9 @@ pub(crate) struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Outermost,
-    /// The outermost, on a thread that is exiting and so keeps nothing.
-    Last,
+    /// The outermost, where nothing could empty `IDLE` later: on a thread that is exiting, or in a
+    /// model, which destroys all of a thread's locals at once.
+    Passing,
     Nested,
 }
 
@@ -48,10 +49,10 @@ impl Entry {
     fn with_other_waiter() -> Self {
         let role = if EXISTS.with(|exists| exists.replace(true)) {
             Role::Nested
-        } else if DROP_AT_EXIT.try_with(|_| ()).is_ok() {
+        } else if !MODELLING && DROP_AT_EXIT.try_with(|_| ()).is_ok() {
             Role::Outermost
         } else {
-            Role::Last
+            Role::Passing
         };
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         Self { waiter: Some(spare.unwrap_or_else(Waiter::new)), role }
@@ -85,19 +86,19 @@ impl Entry {
 impl Drop for Entry {
     fn drop(&mut self) {
         self.waiter().disown_shared_waker();
-        if self.role == Role::Nested {
-            // A thread that is exiting keeps no spare.
-            let _ = SPARE.try_with(|spare| spare.set(self.waiter.take()));
-            return;
-        }
-        let queue = thread_queue::take();
         if self.role == Role::Outermost {
             IDLE.with(|idle| idle.set(self.waiter.take()));
         } else {
+            // A thread that is exiting keeps no spare.
+            let _ = SPARE.try_with(|spare| spare.set(self.waiter.take()));
+        }
+        if self.role == Role::Passing {
             EXISTS.with(|exists| exists.set(false));
         }
-        // Last, since cancelling what is left runs destructors, which may block in turn.
-        queue.inspect(|queue| queue.close(None));
+        if self.role != Role::Nested {
+            // Last, since cancelling what is left runs destructors, which may block in turn.
+            thread_queue::take().inspect(|queue| queue.close(None));
+        }
     }
 }
 
