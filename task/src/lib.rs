@@ -23,6 +23,7 @@ macro_rules! opaque_debug {
 // From the bottom up: each of these groups uses only those before it.
 mod sync;
 
+mod children;
 mod failure;
 mod memory;
 mod registers;

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use cotask::JobState::{Active, Cancelled, Cancelling, Completed, Completing, New};
 use cotask::{CpuThreadPool, Task, TaskExt, collect_all, promise, scope, supervisor_scope};
 
-use crate::kit::{everywhere, panic_of, poll_once, throw, watched_message, yields};
+use crate::kit::{blocked_pool, everywhere, panic_of, poll_once, throw, watched_message, yields};
 
 #[test]
 fn a_lazy_job_goes_from_new_through_active_to_completed() {
@@ -99,13 +99,7 @@ fn a_new_job_is_cancelled_on_the_spot_and_join_starts_one() {
 #[test]
 fn a_queued_job_that_is_cancelled_never_runs() {
     everywhere(|log| async move {
-        let (pool, (release, held)) = (CpuThreadPool::new(1), mpsc::channel::<()>());
-        let blocking = log.clone();
-        pool.run(move || {
-            blocking.push("blocked");
-            _ = held.recv();
-        });
-        log.until("blocked").await;
+        let (pool, release) = blocked_pool(&log).await;
         let queued = pool.spawn(log.note("ran"));
         queued.job().cancel();
         assert!(queued.await_try().await.unwrap_err().is_cancelled());

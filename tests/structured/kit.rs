@@ -3,7 +3,7 @@
 use std::future::{pending, poll_fn};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 use std::{mem, panic, thread};
@@ -75,6 +75,18 @@ impl<F: Fn()> Drop for OnFailure<F> {
 #[expect(clippy::redundant_async_block, reason = "the blocks are the levels")]
 pub fn beneath<T: Send + 'static>(levels: usize, task: Task<T>) -> Task<T> {
     (0..levels).fold(task, |inner, _| Task::new(async { inner.await }))
+}
+
+/// A pool whose one worker is blocked until the sender is dropped. It logs `blocked`.
+pub async fn blocked_pool(log: &Log) -> (CpuThreadPool, mpsc::Sender<()>) {
+    let (pool, (release, held)) = (CpuThreadPool::new(1), mpsc::channel());
+    let blocking = log.clone();
+    pool.run(move || {
+        blocking.push("blocked");
+        _ = held.recv();
+    });
+    log.until("blocked").await;
+    (pool, release)
 }
 
 pub async fn yields(count: usize) {

@@ -1,17 +1,16 @@
 //! `sleep` and `timeout`, on a virtual clock and on the system's.
 
 use std::future::{pending, poll_fn};
-use std::sync::mpsc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use cotask::{
-    Cancelled, CpuThreadPool, ManualExecutor, Task, TaskExt, TimedOut, collect_all, is_cancelled,
-    now, scope, sleep, sleep_until, timeout, timeout_at,
+    Cancelled, ManualExecutor, Task, TaskExt, TimedOut, collect_all, is_cancelled, now, scope,
+    sleep, sleep_until, timeout, timeout_at,
 };
 use futures::FutureExt;
 
-use crate::kit::{everywhere, panic_of, poll_once, seconds, simulate, throw};
+use crate::kit::{blocked_pool, everywhere, panic_of, poll_once, seconds, simulate, throw};
 use crate::support::watchdog;
 
 #[test]
@@ -157,13 +156,7 @@ fn extreme_durations_neither_panic_nor_fire() {
 #[test]
 fn a_timeout_does_not_wait_for_a_blocked_pool_and_the_child_never_runs() {
     everywhere(|log| async move {
-        let (pool, (release, held)) = (CpuThreadPool::new(1), mpsc::channel::<()>());
-        let blocking = log.clone();
-        pool.run(move || {
-            blocking.push("blocked");
-            _ = held.recv();
-        });
-        log.until("blocked").await;
+        let (pool, release) = blocked_pool(&log).await;
         let queued = log.note("ran").schedule_on(&pool);
         assert_eq!(timeout(Duration::from_millis(1), queued).await, Err(TimedOut));
         drop(release);

@@ -7,6 +7,7 @@ use std::{fmt, iter, mem};
 
 use slab::Slab;
 
+use crate::children::shrink_if_empty;
 use crate::event::{Event, Listener, ListenerKey, Wait};
 use crate::sync::Mutex;
 
@@ -116,17 +117,12 @@ impl Drop for Token {
         while let Some((parent, key)) = link {
             let mut children = parent.children.lock();
             children.try_remove(key);
-            if children.is_empty() && children.capacity() > KEPT_CAPACITY {
-                *children = Slab::new();
-            }
+            shrink_if_empty(&mut children);
             drop(children);
             link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
         }
     }
 }
-
-/// A list of children that empties keeps room for this many.
-const KEPT_CAPACITY: usize = 1024;
 
 impl fmt::Debug for CancellationToken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

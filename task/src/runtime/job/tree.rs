@@ -3,19 +3,14 @@
 use std::mem;
 use std::sync::Arc;
 
-use slab::Slab;
-
 use super::node::{
     CANCELLED, CLOSED, CUT_SHORT, Child, ENDED, HAS_RESULT, Links, NEW, Node, OWNED, Outcome,
     ParentLink, SHIELDED, Standing, Work,
 };
+use crate::children::shrink_if_empty;
 use crate::event::Listener;
 use crate::failure::contain;
 use crate::runtime::site;
-use crate::stack;
-
-/// A list of children that empties keeps room for this many.
-const KEPT_CAPACITY: usize = 1024;
 
 impl Node {
     /// Makes this a child of `parent`, or of nobody. Under a job that is cancelled or has ended, it
@@ -168,7 +163,7 @@ impl ParentLink {
         let waker = if links.is_waiting { links.waker.take() } else { None };
         drop(links);
         if let Some(waker) = waker {
-            stack::ensure(|| contain(|| waker.wake()));
+            Listener::Wake(waker).notify();
         }
         None
     }
@@ -189,9 +184,7 @@ impl Links {
             Some(standing) => entry.standing = standing,
             None => drop(self.children.remove(key)),
         }
-        if self.children.is_empty() && self.children.capacity() > KEPT_CAPACITY {
-            self.children = Slab::new();
-        }
+        shrink_if_empty(&mut self.children);
         true
     }
 
