@@ -1,23 +1,27 @@
 //! Blocking on one of tokio's threads.
 
+use cotask_task::__private::tokio_worker_flavor;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::task::block_in_place;
 
 use crate::entry::Entry;
 
-/// Refuses at once to block the only thread of a runtime, whose timers and I/O would stop.
+/// Refuses to block a thread whose tasks no other can take over. It does so before the first poll,
+/// or the refusal would depend on whether the future happened to be ready.
 #[inline]
 #[track_caller]
 pub(crate) fn check_can_block() {
-    if Handle::try_current()
-        .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::CurrentThread)
-    {
-        // Only tokio knows whether this thread drives the runtime or has merely entered it.
-        assert!(
-            std::panic::catch_unwind(|| block_in_place(|| ())).is_ok(),
+    if Handle::try_current().is_err() {
+        return;
+    }
+    match tokio_worker_flavor() {
+        Some(RuntimeFlavor::CurrentThread) => panic!(
             "`blocking_wait` would block the only thread of a current-thread tokio runtime: \
              use `.await` here, or a multi-thread runtime"
-        );
+        ),
+        Some(_) => {}
+        // Only tokio knows whether this is a `LocalSet`, and its panic is the refusal.
+        None => block_in_place(|| ()),
     }
 }
 
@@ -27,7 +31,7 @@ pub(crate) fn block<R>(entry: &mut Entry, wait: impl FnOnce(&mut Entry) -> R) ->
     if Handle::try_current().is_err() {
         return wait(entry);
     }
-    // The first poll may have run out of budget, and tokio holds that wake until its task yields.
+    // The first poll may have run out of budget, and tokio may hold that wake until its task yields.
     entry.waiter().waker().wake_by_ref();
     block_in_place(|| wait(entry))
 }

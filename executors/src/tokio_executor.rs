@@ -1,15 +1,14 @@
 //! A tokio runtime as an executor.
 
+use std::future;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
-use std::{future, panic};
 
 use cotask_task::__private::{fallback_thread, is_fallback_thread};
 use cotask_task::{Alarm, Clock, Executor, ExecutorRef, Runnable, sleep};
-use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::task::block_in_place;
+use tokio::runtime::Handle;
 use tokio::task::coop::unconstrained;
 
 use crate::handle::executor_handle;
@@ -115,18 +114,5 @@ impl Runtime {
         if !has_fired.await {
             fallback_thread().spawn(sleep(deadline.saturating_duration_since(self.now()))).await;
         }
-    }
-}
-
-/// Runs `wait`, which blocks. If this is a worker of a multi-thread runtime, its duties move to
-/// another thread meanwhile, since what we wait for may need them.
-pub(crate) fn step_aside(wait: &dyn Fn()) {
-    let is_multi_thread = Handle::try_current()
-        .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
-    // Tokio refuses inside a `LocalSet`, and has no way to ask first. That thread is no worker.
-    if is_multi_thread && panic::catch_unwind(|| block_in_place(|| ())).is_ok() {
-        block_in_place(wait);
-    } else {
-        wait();
     }
 }

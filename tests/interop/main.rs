@@ -14,6 +14,8 @@ mod tokio_blocking;
 #[cfg(feature = "tokio")]
 mod tokio_executor;
 #[cfg(feature = "tokio")]
+mod tokio_threads;
+#[cfg(feature = "tokio")]
 mod tokio_with_pool;
 
 use std::time::Duration;

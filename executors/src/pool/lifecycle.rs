@@ -13,6 +13,8 @@ use cotask_task::__private::sync::atomic::fence;
 use cotask_task::__private::sync::global;
 use cotask_task::__private::{block_in_place, report};
 use cotask_task::Failure;
+#[cfg(feature = "tokio")]
+use {cotask_task::__private::tokio_worker_flavor, tokio::runtime::RuntimeFlavor};
 
 use super::seat::Seat;
 use super::shared::Shared;
@@ -76,9 +78,14 @@ impl Shared {
             }
             self.crew.join_threads();
         };
-        #[cfg(feature = "tokio")]
-        let wait = || crate::tokio_executor::step_aside(&wait);
-        block_in_place(wait);
+        block_in_place(|| {
+            // The pool's tasks may need this worker's. No other thread has any to hand on.
+            #[cfg(feature = "tokio")]
+            if tokio_worker_flavor() == Some(RuntimeFlavor::MultiThread) {
+                return tokio::task::block_in_place(wait);
+            }
+            wait();
+        });
     }
 
     fn describe_stall(&self) -> String {
@@ -88,6 +95,10 @@ impl Shared {
              {} queued jobs and {} unfinished tasks that have suspended",
             self.config.name, stats.running, stats.queued, stats.suspended,
         );
+        #[cfg(feature = "tokio")]
+        if tokio_worker_flavor() == Some(RuntimeFlavor::CurrentThread) {
+            text += "\nthe wait blocks the only thread of a tokio runtime: use `join_async`";
+        }
         let traces = self.roster.backtraces(|| global::thread::sleep(TIME_TO_ANSWER));
         for trace in traces.iter().take(TASKS_SHOWN) {
             write!(text, "\none is suspended in:\n{trace}").expect("a string takes any text");

@@ -32,14 +32,6 @@ pub fn fallback_thread() -> ExecutorRef {
     ExecutorRef::stand_in(Arc::new(FallbackThread))
 }
 
-/// Each job is a tokio task. Timers follow the system's clock.
-#[cfg(feature = "tokio")]
-impl Executor for tokio::runtime::Handle {
-    fn submit(&self, job: Runnable) {
-        self.spawn(async { job.run() });
-    }
-}
-
 /// One thread for the process, started by the first job.
 pub(crate) struct FallbackThread;
 

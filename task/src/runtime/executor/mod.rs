@@ -3,6 +3,8 @@
 pub(crate) mod fallback;
 mod local_queue;
 mod reference;
+#[cfg(feature = "tokio")]
+pub(crate) mod tokio_runtime;
 
 use std::pin::Pin;
 use std::sync::Arc;

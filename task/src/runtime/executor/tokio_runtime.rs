@@ -1,0 +1,22 @@
+//! What all three crates need of tokio.
+
+use tokio::runtime::{Handle, RuntimeFlavor, worker_index};
+
+use super::Executor;
+use crate::runtime::Runnable;
+
+/// Each job is a tokio task. Timers follow the system's clock.
+impl Executor for Handle {
+    fn submit(&self, job: Runnable) {
+        self.spawn(async { job.run() });
+    }
+}
+
+/// The kind of tokio runtime whose tasks would be held up if the calling thread blocked.
+///
+/// A thread that has merely entered a runtime gets `None`, as does one in `spawn_blocking`, in
+/// `block_in_place` or in the `block_on` of a multi-thread runtime. Tokio names only the runtime
+/// that was entered last, so that is taken to be the worker's own.
+pub fn tokio_worker_flavor() -> Option<RuntimeFlavor> {
+    worker_index().and_then(|_| Some(Handle::try_current().ok()?.runtime_flavor()))
+}
