@@ -39,6 +39,7 @@ mod ambient;
 mod frame;
 mod handles;
 mod root;
+mod yielding;
 
 mod task;
 
@@ -51,9 +52,7 @@ mod ext;
 mod model;
 mod time;
 
-pub use ambient::{
-    YieldNow, async_backtrace, check_cancelled, current_executor, is_cancelled, yield_now,
-};
+pub use ambient::{async_backtrace, check_cancelled, current_executor, is_cancelled};
 pub use cancel::{
     CancelCallback, CancelOn, Cancellation, CancellationToken, DetachOnCancel, Exit, Guarded,
     WithCancellation, bracket,
@@ -84,6 +83,7 @@ pub use time::{
     Backoff, Retry, Sleep, Timeout, now, retry, sleep, sleep_until, timeout, timeout_at,
 };
 pub use trail::AsyncBacktrace;
+pub use yielding::{YieldNow, yield_now};
 
 /// For the code that `#[task]` writes, and for the sibling crates. Not part of the public interface.
 #[doc(hidden)]

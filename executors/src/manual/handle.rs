@@ -1,22 +1,16 @@
 //! The manual executor as its users see it.
 
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, iter};
 
-use cotask_task::__private::report;
-use cotask_task::__private::sync::{Mutex, thread};
-use cotask_task::{Clock, ExecutorRef, Failure};
-use fastrand::Rng;
+use cotask_task::{Cancelled, Clock, Exception, ExecutorRef};
 
 use super::Deadlock;
-use super::clock::VirtualClock;
-use super::queue::Queue;
+use super::driver::Driver;
 use crate::handle::executor_handle;
-
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// An executor for tests. It runs jobs only when told to, on the calling thread, and its tasks'
 /// timers follow a virtual clock. A job is one step of a task. Clones are handles to the same executor.
@@ -46,13 +40,6 @@ pub struct ManualExecutor {
 
 executor_handle!(ManualExecutor);
 
-struct Driver {
-    queue: Arc<Queue>,
-    seed: Option<u64>,
-    began: Instant,
-    patience: Mutex<Duration>,
-}
-
 impl ManualExecutor {
     /// An executor that runs its jobs first in, first out. The jitter of retries is the same in every run.
     pub fn new() -> Self {
@@ -80,11 +67,8 @@ impl ManualExecutor {
     }
 
     fn with_seed(seed: Option<u64>) -> Self {
-        let (began, mut rng) = (Instant::now(), Rng::with_seed(seed.unwrap_or(0)));
-        let queue = Arc::new(Queue::new(VirtualClock::new(began, rng.fork()), seed.map(|_| rng)));
-        let executor = ExecutorRef::from_arc(queue.clone());
-        let patience = Mutex::new(DEFAULT_PATIENCE);
-        Self { executor, driver: Arc::new(Driver { queue, seed, began, patience }) }
+        let driver = Arc::new(Driver::new(seed));
+        Self { executor: ExecutorRef::from_arc(driver.queue.clone()), driver }
     }
 
     /// Sets how much real time an idle executor gives other threads to wake a task, before it calls
@@ -181,7 +165,8 @@ impl ManualExecutor {
         self.driver.run_until(|| task.is_ready())?;
         match Pin::new(&mut task).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(value) => Ok(value),
-            Poll::Pending => panic!("the task was cancelled"),
+            // A handle holds its cancellation back from a caller that is cancelled too.
+            Poll::Pending => Exception::from(Cancelled).rethrow(),
         }
     }
 
@@ -198,55 +183,6 @@ impl ManualExecutor {
     /// How many jobs are queued.
     pub fn queued(&self) -> usize {
         self.driver.queue.len()
-    }
-}
-
-impl Driver {
-    fn step(&self) -> bool {
-        self.queue.run_one_of(usize::MAX)
-    }
-
-    /// Runs a job for each item, until none is queued.
-    fn steps(&self) -> impl Iterator<Item = ()> {
-        iter::from_fn(|| self.step().then_some(()))
-    }
-
-    fn run_until(&self, is_done: impl Fn() -> bool) -> Result<(), Deadlock> {
-        let patience = *self.patience.lock();
-        while !is_done() {
-            if self.step() {
-                continue;
-            }
-            match self.queue.clock.next_deadline() {
-                Some(deadline) => self.queue.clock.move_to(deadline),
-                None if self.queue.wait_for_job(patience) || is_done() => {}
-                None => return Err(self.deadlock()),
-            }
-        }
-        Ok(())
-    }
-
-    fn deadlock(&self) -> Deadlock {
-        let roster = &self.queue.roster;
-        // Bounded, since the extra poll may set off a task that had only lost its wake.
-        let poll_each = || self.steps().take(2 * roster.len()).for_each(drop);
-        Deadlock::new(roster.backtraces(poll_each))
-    }
-}
-
-impl Drop for Driver {
-    fn drop(&mut self) {
-        if !thread::panicking() {
-            self.steps().for_each(drop);
-        }
-        let queue = &self.queue;
-        queue.roster.cancel_all();
-        if let Err(stuck) = self.run_until(|| queue.len() == 0 && queue.roster.is_empty()) {
-            report(Failure::Stalled(format!(
-                "a dropped manual executor left clean-up undone: {stuck}"
-            )));
-        }
-        queue.close();
     }
 }
 

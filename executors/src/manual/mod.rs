@@ -2,6 +2,7 @@
 
 mod clock;
 mod deadlock;
+mod driver;
 mod handle;
 mod queue;
 

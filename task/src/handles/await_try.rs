@@ -1,11 +1,11 @@
-//! Awaiting a result as a [`Try`].
+//! Awaiting any future as a [`Try`], by catching its panic.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use crate::failure::{Exception, Try, catch, contain};
+use crate::failure::{Try, catch, contain};
 
 pin_project! {
     /// The future of [`TaskExt::await_try`](crate::TaskExt::await_try).
@@ -38,34 +38,5 @@ impl<F: Future> Future for AwaitTry<F> {
                 Poll::Ready(Err(panic.received()))
             }
         }
-    }
-}
-
-/// A handle that learns how its task ended without any unwinding.
-pub trait PollTry: Unpin {
-    /// The task's value.
-    type Value;
-
-    /// Polls for the result, whose panic is still in transit.
-    fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<Self::Value>>;
-}
-
-/// What a plain `.await` makes of a result.
-#[inline]
-pub(crate) fn value_or_rethrow<T>(result: Try<T>) -> T {
-    result.unwrap_or_else(|exception| exception.rethrow())
-}
-
-/// The future of `await_try` on a handle. It never unwinds, so it works with `panic = "abort"`.
-#[derive(Debug)]
-#[must_use = "futures do nothing unless awaited"]
-pub struct TryHandle<H>(pub(super) H);
-
-impl<H: PollTry> Future for TryHandle<H> {
-    type Output = Try<H::Value>;
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll_try(cx).map_err(Exception::received)
     }
 }

@@ -6,11 +6,13 @@ mod promise;
 mod scheduled;
 mod semi_future;
 mod shared;
+mod try_handle;
 
-pub use await_try::{AwaitTry, TryHandle};
-pub(crate) use await_try::{PollTry, value_or_rethrow};
+pub use await_try::AwaitTry;
 pub use job::{Job, Join};
 pub use promise::{Promise, Suspend, promise, suspend};
 pub use scheduled::ScheduledTask;
 pub use semi_future::{SemiFuture, spawn};
 pub use shared::Shared;
+pub use try_handle::TryHandle;
+pub(crate) use try_handle::{PollTry, value_or_rethrow};

@@ -1,15 +1,15 @@
 //! Where tasks run.
 
+mod clock;
 pub(crate) mod fallback;
 mod local_queue;
 mod reference;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio_runtime;
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Instant;
 
+pub use clock::{Alarm, Clock};
 pub use local_queue::LocalQueue;
 pub use reference::ExecutorRef;
 
@@ -114,21 +114,3 @@ macro_rules! forward_through_arc {
 
 forward_through_arc!(impl<E: Executor> Executor for Arc<E>);
 forward_through_arc!(impl Executor for Arc<dyn Executor>);
-
-/// A future from a [`Clock`] that ends when its deadline has passed.
-pub type Alarm = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
-
-/// A source of time that an [`Executor`] gives to its tasks' timers.
-pub trait Clock: Send + Sync + 'static {
-    /// The time now. It never goes back.
-    fn now(&self) -> Instant;
-
-    /// An alarm for `deadline`. It must wake its waker only once it has ended, since a timeout
-    /// takes the wake itself as the signal to cancel.
-    fn alarm(&self, deadline: Instant) -> Alarm;
-
-    /// Randomness for jitter. A clock that replays its runs draws this from its own seed.
-    fn random(&self) -> u64 {
-        fastrand::u64(..)
-    }
-}
