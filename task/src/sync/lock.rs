@@ -29,18 +29,16 @@ impl<T> Mutex<T> {
 }
 
 /// A mutex that can stand in a static.
-#[derive(Debug, Default)]
-pub struct GlobalMutex<T>(std::sync::Mutex<T>);
+#[derive(Default)]
+pub(crate) struct GlobalMutex<T>(std::sync::Mutex<T>);
 
 impl<T> GlobalMutex<T> {
-    /// Wraps `value`.
-    pub const fn new(value: T) -> Self {
+    pub(crate) const fn new(value: T) -> Self {
         Self(std::sync::Mutex::new(value))
     }
 
-    /// Blocks until the lock is held.
     #[inline]
-    pub fn lock(&self) -> std::sync::MutexGuard<'_, T> {
+    pub(crate) fn lock(&self) -> std::sync::MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -6,19 +6,17 @@ use loom::alloc::Track;
 use loom::thread::{AccessError, LocalKey};
 
 /// Loom's cell, which also fails a model if it leaks, or is dropped in a race with its last use.
-#[derive(Debug)]
-pub struct UnsafeCell<T>(Track<loom::cell::UnsafeCell<T>>);
+pub(crate) struct UnsafeCell<T>(Track<loom::cell::UnsafeCell<T>>);
 
 impl<T> UnsafeCell<T> {
-    /// Wraps `value`.
     #[track_caller]
-    pub fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self(Track::new(loom::cell::UnsafeCell::new(value)))
     }
 
     /// Lends a pointer for exclusive use.
     #[track_caller]
-    pub fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
         self.0.get_ref().with_mut(access)
     }
 }
@@ -58,6 +56,20 @@ impl<T> Drop for Slot<T> {
             mem::forget(self.0.take());
         }
     }
+}
+
+/// Declares thread-locals of a model's threads.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __per_thread {
+    ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
+        $(#[$meta])*
+        static $name: $crate::__private::sync::PerThread<$type> = {
+            use $crate::__private::sync::{PerThread, Slot, loom_thread_local};
+            loom_thread_local! { static KEY: Slot<$type> = Slot(Some($init)); }
+            PerThread(&KEY)
+        };
+    )+};
 }
 
 /// Loom's threads, with the 2 MiB stacks of std's in place of its own 32 KiB.
