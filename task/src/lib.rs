@@ -20,7 +20,7 @@ macro_rules! opaque_debug {
     )+};
 }
 
-// From the bottom up: each of these groups uses only those before it.
+// From the bottom up: no module uses one that comes after it.
 mod sync;
 
 mod children;

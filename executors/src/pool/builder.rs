@@ -3,8 +3,7 @@
 use std::{fmt, io};
 
 use super::CpuThreadPool;
-
-type Hook = Box<dyn Fn() + Send + Sync>;
+use super::config::Config;
 
 /// Configures a [`CpuThreadPool`].
 ///
@@ -22,26 +21,9 @@ pub struct PoolBuilder {
     config: Config,
 }
 
-pub(super) struct Config {
-    pub(super) name: String,
-    pub(super) stack_size: Option<usize>,
-    pub(super) on_start: Option<Hook>,
-    pub(super) on_stop: Option<Hook>,
-    #[cfg(feature = "tokio")]
-    pub(super) tokio: Option<tokio::runtime::Handle>,
-}
-
 impl PoolBuilder {
     pub(super) fn new() -> Self {
-        let config = Config {
-            name: "cotask-cpu".into(),
-            stack_size: None,
-            on_start: None,
-            on_stop: None,
-            #[cfg(feature = "tokio")]
-            tokio: None,
-        };
-        Self { threads: None, config }
+        Self { threads: None, config: Config::default() }
     }
 
     /// The number of workers. The default is the number of cores that the process may use, given its

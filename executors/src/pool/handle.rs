@@ -8,7 +8,7 @@ use cotask_task::__private::sync::{global, thread};
 use cotask_task::{Executor, ExecutorRef, Runnable, SemiFuture, promise};
 use futures_task::{FutureObj, Spawn, SpawnError};
 
-use super::builder::Config;
+use super::config::Config;
 use super::shared::{Lane, Shared};
 use super::worker::with_local;
 use super::{PoolBuilder, PoolStats, Priority};

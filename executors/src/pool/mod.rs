@@ -6,6 +6,7 @@
 //! the seat of one that blocks. They all meet in [`shared`].
 
 mod builder;
+mod config;
 mod crew;
 mod handle;
 mod inbox;

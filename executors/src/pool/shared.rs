@@ -1,8 +1,7 @@
 //! What the handles and the workers of a pool share, and how a job gets in.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use cotask_task::__private::sync::atomic::Ordering::Relaxed;
@@ -12,7 +11,7 @@ use cotask_task::__private::sync::thread::{self, JoinHandle};
 use cotask_task::{Executor, Roster, Runnable};
 use crossbeam_utils::CachePadded;
 
-use super::builder::Config;
+use super::config::Config;
 use super::crew::Crew;
 use super::inbox::{Inbox, Priority};
 use super::seat::Seat;

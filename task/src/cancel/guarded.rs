@@ -9,8 +9,9 @@ use crate::context::{self, WithContext};
 use crate::failure::{Try, contain};
 use crate::handles::{PollTry, SemiFuture, promise, value_or_rethrow};
 use crate::runtime::job::{Boundary, GuardedWork, Lineage, Moment, Node, Outcome, Owned};
+use crate::stack;
 use crate::sync::Mutex;
-use crate::{ScopedTask, stack};
+use crate::task::ScopedTask;
 
 /// The future of [`shield`](crate::TaskExt::shield), [`finally`](crate::TaskExt::finally) and
 /// [`bracket`]: work that, once it has been polled, is seen through to its end.

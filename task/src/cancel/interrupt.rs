@@ -6,16 +6,8 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use super::{Cancellation, CancellationToken};
-use crate::failure::{Cancelled, Try};
+use crate::failure::{Cancelled, value_or};
 use crate::runtime::job::{Boundary, Lineage};
-
-/// A boundary's value, or `stopped` if it was stopped. Its panic is rethrown.
-#[inline]
-pub(crate) fn value_or<T, E>(result: Try<T>, stopped: E) -> Result<T, E> {
-    result.map_err(
-        |exception| if exception.is_plain_cancellation() { stopped } else { exception.rethrow() },
-    )
-}
 
 pin_project! {
     /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).

@@ -8,6 +8,5 @@ mod token;
 pub use detach::DetachOnCancel;
 pub use guarded::{Exit, Guarded, bracket};
 pub(crate) use guarded::{finally, shield};
-pub(crate) use interrupt::value_or;
 pub use interrupt::{CancelOn, WithCancellation};
 pub use token::{CancelCallback, Cancellation, CancellationToken};

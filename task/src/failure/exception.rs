@@ -49,6 +49,14 @@ pub(crate) fn catch<R>(work: impl FnOnce() -> R) -> Try<R> {
         .map_err(|payload| Exception::from_panic(payload).in_transit())
 }
 
+/// The value, or `stopped` for a plain cancellation. A panic is rethrown.
+#[inline]
+pub(crate) fn value_or<T, E>(result: Try<T>, stopped: E) -> Result<T, E> {
+    result.map_err(
+        |exception| if exception.is_plain_cancellation() { stopped } else { exception.rethrow() },
+    )
+}
+
 impl Exception {
     /// Wraps a panic's payload, as [`std::panic::catch_unwind`] gives it.
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {

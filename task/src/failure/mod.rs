@@ -5,6 +5,6 @@ mod exception;
 mod hook;
 
 pub use errors::{Cancelled, TimedOut};
-pub(crate) use exception::catch;
 pub use exception::{Exception, Try};
+pub(crate) use exception::{catch, value_or};
 pub use hook::{Failure, contain, report, set_failure_hook};

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::{Job, PollTry, Shared, TryHandle, value_or_rethrow};
+use super::{Job, PollTry, TryHandle, value_or_rethrow};
 use crate::context;
 use crate::failure::Try;
 use crate::runtime::cell::{JoinHandle, Unstarted};
@@ -50,14 +50,6 @@ impl<T> SemiFuture<T> {
     /// Gives the value or the [`Exception`](crate::Exception), without unwinding.
     pub fn await_try(self) -> TryHandle<Self> {
         TryHandle(self)
-    }
-
-    /// A handle that can be cloned, for many waiters.
-    pub fn shared(self) -> Shared<T>
-    where
-        T: Clone,
-    {
-        Shared::new(self.0)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::semi_future::ends_the_waiter;
-use super::{Job, PollTry, TryHandle, value_or_rethrow};
+use super::{Job, PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::event::Wait;
 use crate::failure::{Exception, Try};
 use crate::runtime::cell::JoinHandle;
@@ -13,7 +13,7 @@ use crate::runtime::job::Node;
 use crate::runtime::site;
 use crate::sync::Mutex;
 
-/// A handle that can be cloned, from [`SemiFuture::shared`](crate::SemiFuture::shared).
+/// A handle that can be cloned, from [`SemiFuture::shared`].
 ///
 /// Every waiter gets a clone of the value. If the task panicked, the first gets the payload and the
 /// others a panic with the same message. Dropping the last clone is like dropping the `SemiFuture`.
@@ -38,14 +38,18 @@ struct Slot<T> {
     taken: Option<Try<Arc<T>>>,
 }
 
-impl<T> Shared<T> {
-    pub(super) fn new(handle: JoinHandle<T>) -> Self {
-        Self {
+impl<T: Clone> SemiFuture<T> {
+    /// A handle that can be cloned, for many waiters.
+    pub fn shared(self) -> Shared<T> {
+        let handle = self.0;
+        Shared {
             ended: Wait::new(handle.node()),
             slot: Arc::new(Mutex::new(Slot { handle, taken: None })),
         }
     }
+}
 
+impl<T> Shared<T> {
     /// The job, to watch, wait for or cancel.
     pub fn job(&self) -> Job {
         Job::new(self.ended.source().clone())

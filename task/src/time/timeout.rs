@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep, sleep_until};
-use crate::cancel::value_or;
-use crate::failure::TimedOut;
+use crate::failure::{TimedOut, value_or};
 use crate::runtime::job::{Boundary, Lineage};
 
 /// Runs `future` in place, and cancels it if it is still suspended `duration` after the first poll.
