@@ -31,7 +31,11 @@ struct LookAgain(Weak<Shared>);
 impl Wake for LookAgain {
     fn wake(self: Arc<Self>) {
         // A worker looks again anyway, before it sleeps.
-        self.0.upgrade().filter(|pool| !pool.is_own_thread()).inspect(|pool| pool.sleep.wake(1));
+        if let Some(pool) = self.0.upgrade()
+            && !pool.is_own_thread()
+        {
+            pool.sleep.wake(1);
+        }
     }
 }
 

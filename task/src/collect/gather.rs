@@ -12,8 +12,11 @@ use crate::runtime::job::{Boundary, Lineage};
 use crate::runtime::site::{self, Whereabouts};
 use crate::trail;
 
+/// A window that holds any number of children.
+pub(super) const UNLIMITED: usize = usize::MAX;
+
 /// Given a child's position and output, keeps a `T` for it or ends the collect with a `B`.
-pub(super) type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
+type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
 
 /// Runs the futures `F` that come from the iterator `I`.
 ///

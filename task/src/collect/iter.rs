@@ -6,9 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::vec;
 
-use super::gather::Gather;
-
-const UNLIMITED: usize = usize::MAX;
+use super::gather::{Gather, UNLIMITED};
 
 /// Runs all of `children` at once, and gives their values in order.
 ///

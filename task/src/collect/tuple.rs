@@ -7,7 +7,7 @@ use std::vec;
 
 use pin_project_lite::pin_project;
 
-use super::gather::Gather;
+use super::gather::{Gather, UNLIMITED};
 use super::{CollectAll, TryCollectAll, collect_all};
 
 /// [`collect_all`] for a tuple of two to eight futures, of any types.
@@ -28,11 +28,8 @@ where
     C: FutureTuple<Child: Future<Output: Transpose>>,
 {
     let judge = |_, output| Transpose::transpose(output).map_or_else(Break, Continue);
-    TryCollectTuple(TryCollectAll(Gather::new(
-        children.into_children().into_iter(),
-        usize::MAX,
-        judge,
-    )))
+    let children = children.into_children().into_iter();
+    TryCollectTuple(TryCollectAll(Gather::new(children, UNLIMITED, judge)))
 }
 
 /// The future of [`collect_tuple`]. Dropping it drops the children.

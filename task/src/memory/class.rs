@@ -11,7 +11,6 @@ pub(super) const MAX_ALIGN: usize = 64;
 /// Sizes up to this are cut from pages, in steps of `SMALL_STEP`.
 const MAX_SMALL: usize = 1024;
 const SMALL_STEP: usize = 8;
-const SMALL_CLASSES: usize = MAX_SMALL / SMALL_STEP;
 /// Larger sizes, up to this, are single allocations, in four steps to each doubling.
 const MAX_LARGE: usize = 1 << 20;
 const LARGE_STEPS: usize = 4;
@@ -21,9 +20,9 @@ const LARGE_STEPS: usize = 4;
 pub(super) struct SizeClass(usize);
 
 impl SizeClass {
-    pub(super) const SMALL_COUNT: usize = SMALL_CLASSES;
+    pub(super) const SMALL_COUNT: usize = MAX_SMALL / SMALL_STEP;
     pub(super) const COUNT: usize =
-        SMALL_CLASSES + LARGE_STEPS * (MAX_LARGE / MAX_SMALL).ilog2() as usize;
+        Self::SMALL_COUNT + LARGE_STEPS * (MAX_LARGE / MAX_SMALL).ilog2() as usize;
 
     #[inline(always)]
     pub(super) const fn of(layout: Layout) -> Option<Self> {
@@ -37,7 +36,7 @@ impl SizeClass {
         let doublings = ((size - 1) / MAX_SMALL).ilog2() as usize;
         let base = MAX_SMALL << doublings;
         let step = (size - 1 - base) / (base / LARGE_STEPS);
-        Some(Self(SMALL_CLASSES + doublings * LARGE_STEPS + step))
+        Some(Self(Self::SMALL_COUNT + doublings * LARGE_STEPS + step))
     }
 
     pub(super) fn all() -> impl Iterator<Item = Self> {
@@ -50,14 +49,14 @@ impl SizeClass {
     }
 
     pub(super) const fn is_small(self) -> bool {
-        self.0 < SMALL_CLASSES
+        self.0 < Self::SMALL_COUNT
     }
 
     pub(super) const fn size(self) -> usize {
         if self.is_small() {
             return (self.0 + 1) * SMALL_STEP;
         }
-        let large = self.0 - SMALL_CLASSES;
+        let large = self.0 - Self::SMALL_COUNT;
         let base = MAX_SMALL << (large / LARGE_STEPS);
         base + (large % LARGE_STEPS + 1) * (base / LARGE_STEPS)
     }

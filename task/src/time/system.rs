@@ -21,6 +21,8 @@ const NEVER: Nanos = Nanos::MAX;
 
 /// Time since the service began.
 type Nanos = u64;
+/// A deadline, and a serial number that tells equal deadlines apart.
+type Key = (Nanos, u64);
 
 static SERVICE: LazyLock<Service> = LazyLock::new(Service::start);
 
@@ -35,14 +37,14 @@ struct Service {
 
 #[derive(Default)]
 struct Shard {
-    timers: BTreeMap<(Nanos, u64), Waker>,
+    timers: BTreeMap<Key, Waker>,
     next_serial: u64,
 }
 
 /// Wakes a waker at its deadline. Dropping it removes it at once.
 pub(super) struct Timer {
     shard: usize,
-    key: (Nanos, u64),
+    key: Key,
 }
 
 impl Timer {
@@ -54,13 +56,7 @@ impl Timer {
         let service = &*SERVICE;
         let deadline = service.nanos_at(deadline);
         let shard = usize::from(own_shard());
-
-        let mut timers = service.shards[shard].lock();
-        let key = (deadline, timers.next_serial);
-        timers.next_serial += 1;
-        timers.timers.insert(key, waker);
-        drop(timers);
-
+        let key = service.shards[shard].lock().insert(deadline, waker);
         if deadline < service.next_wake.load(Relaxed) {
             let _asleep = service.asleep.lock();
             service.next_wake.fetch_min(deadline, Relaxed);
@@ -74,6 +70,16 @@ impl Drop for Timer {
     fn drop(&mut self) {
         let waker = SERVICE.shards[self.shard].lock().timers.remove(&self.key);
         drop(waker);
+    }
+}
+
+impl Shard {
+    #[inline]
+    fn insert(&mut self, deadline: Nanos, waker: Waker) -> Key {
+        let key = (deadline, self.next_serial);
+        self.next_serial += 1;
+        self.timers.insert(key, waker);
+        key
     }
 }
 
