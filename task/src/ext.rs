@@ -6,7 +6,8 @@ use crate::handles::AwaitTry;
 
 /// Error handling, cancellation and contexts for anything that can be awaited.
 ///
-/// Each method gives a lazy future that runs `self` in place.
+/// Each method gives a lazy future that runs `self` in place. All but
+/// [`await_try`](Self::await_try) rethrow its panic.
 pub trait TaskExt: IntoFuture + Sized {
     /// Gives a panic as an [`Exception`](crate::Exception) instead of rethrowing it.
     ///

@@ -51,7 +51,7 @@ pin_project! {
 pin_project! {
     /// A [`Task`] that may borrow for `'a`, and so cannot be scheduled on an executor.
     ///
-    /// It never overflows the stack either. A wake costs the same at any depth across the direct
+    /// It runs, panics and drops as a `Task` does, and never overflows the stack either. A wake costs the same at any depth across the direct
     /// awaits of `#[task]` functions; elsewhere it passes through every level, as in plain Rust.
     ///
     /// ```

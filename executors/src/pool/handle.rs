@@ -70,6 +70,10 @@ impl CpuThreadPool {
 
     /// The pool that the whole process shares. It starts on first use, with the default size, and
     /// never stops.
+    ///
+    /// # Panics
+    ///
+    /// If its threads cannot be started.
     pub fn global() -> &'static Self {
         &GLOBAL
     }
@@ -144,7 +148,8 @@ impl CpuThreadPool {
         self.0.pool.stats()
     }
 
-    /// Blocks until every started task has ended, and closes the pool.
+    /// Blocks until every started task has ended, and closes the pool. Async code uses
+    /// [`join_async`](Self::join_async).
     ///
     /// Until then the pool works as usual, except that a task which nothing can wake any more is
     /// cancelled. After five seconds the [failure hook](cotask_task::set_failure_hook) is told what it
@@ -225,7 +230,8 @@ impl Drop for Owner {
     }
 }
 
-/// A pool with a worker for each core that the process may use.
+/// A pool with a worker for each core that the process may use. It panics as
+/// [`new`](CpuThreadPool::new) does.
 impl Default for CpuThreadPool {
     fn default() -> Self {
         Self::new(num_cpus::get())

@@ -11,6 +11,9 @@ use crate::runtime::site;
 use crate::stack;
 
 /// The future of [`detach_on_cancel`](crate::TaskExt::detach_on_cancel).
+///
+/// It runs in place, and rethrows the work's panic. Once it has been polled, dropping it leaves the
+/// work to a detached task, whose panic goes to the [failure hook](crate::set_failure_hook).
 #[must_use = "futures do nothing unless awaited"]
 pub struct DetachOnCancel<T: Send + 'static> {
     work: Option<Pin<Box<dyn Future<Output = Try<T>> + Send>>>,

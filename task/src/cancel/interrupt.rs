@@ -11,6 +11,8 @@ use crate::runtime::job::{Boundary, Lineage};
 
 pin_project! {
     /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).
+    ///
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct WithCancellation<F: Future> {
         #[pin]
@@ -42,6 +44,8 @@ impl<F: Future> Future for WithCancellation<F> {
 
 pin_project! {
     /// The future of [`cancel_on`](crate::TaskExt::cancel_on).
+    ///
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct CancelOn<F: Future, S> {
         #[pin]

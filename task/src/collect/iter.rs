@@ -37,7 +37,7 @@ pub fn collect_all<F: IntoFuture>(
 ///
 /// # Panics
 ///
-/// If `window` is 0.
+/// If `window` is 0. When awaited, as for [`collect_all`].
 #[track_caller]
 pub fn collect_all_windowed<I, F>(
     children: I,
@@ -60,6 +60,10 @@ where
 /// assert_eq!(blocking_wait(try_collect_all(["1", "2"].map(parse))), Ok(vec![1, 2]));
 /// assert!(blocking_wait(try_collect_all(["1", "x"].map(parse))).is_err());
 /// ```
+///
+/// # Panics
+///
+/// As for [`collect_all`].
 pub fn try_collect_all<F, T, E>(
     children: impl IntoIterator<Item = F>,
 ) -> TryCollectAll<vec::IntoIter<F>, F::IntoFuture, T, E>
@@ -74,7 +78,7 @@ where
 ///
 /// # Panics
 ///
-/// If `window` is 0.
+/// If `window` is 0. When awaited, as for [`collect_all`].
 #[track_caller]
 pub fn try_collect_all_windowed<I, F, T, E>(
     children: I,

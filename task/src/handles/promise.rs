@@ -101,7 +101,7 @@ pub fn suspend<T: Send + 'static, R: FnOnce(Promise<T>)>(register: R) -> Suspend
     }
 }
 
-/// The future of [`suspend`].
+/// The future of [`suspend`]. Dropping it cancels the promise.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Suspend<T, R> {
     result: SemiFuture<T>,

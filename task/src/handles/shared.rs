@@ -27,6 +27,10 @@ use crate::sync::Mutex;
 /// promise.set_value("done").unwrap();
 /// assert_eq!(blocking_wait(async { (first.await, second.await) }), ("done", "done"));
 /// ```
+///
+/// # Panics
+///
+/// As for [`SemiFuture`].
 pub struct Shared<T> {
     slot: Arc<Mutex<Slot<T>>>,
     ended: Wait<Node>,

@@ -21,6 +21,8 @@ pub(crate) fn value_or_rethrow<T>(result: Try<T>) -> T {
 }
 
 /// The future of `await_try` on a handle. It never unwinds, so it works with `panic = "abort"`.
+///
+/// Dropping it drops the handle.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited"]
 pub struct TryHandle<H>(pub(super) H);

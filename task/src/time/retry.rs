@@ -98,7 +98,7 @@ where
 }
 
 pin_project! {
-    /// The future of [`retry`].
+    /// The future of [`retry`]. Dropping it drops the attempt under way, and makes no other.
     #[must_use = "futures do nothing unless awaited"]
     pub struct Retry<A, F: Future, P> {
         attempt: A,

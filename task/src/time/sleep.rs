@@ -26,6 +26,11 @@ pub fn now() -> Instant {
 /// blocking_wait(sleep(Duration::from_millis(2)));
 /// assert!(now() - began >= Duration::from_millis(2));
 /// ```
+///
+/// # Panics
+///
+/// If the thread that serves the system's timers cannot be started, or the executor's clock refuses:
+/// a tokio runtime's does if it has no time driver.
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
     Sleep { deadline: Deadline::After(duration), armed: Armed::No }

@@ -22,6 +22,10 @@ use crate::runtime::job::{Boundary, Lineage};
 /// let slow = sleep(Duration::from_secs(60));
 /// assert_eq!(blocking_wait(timeout(Duration::from_millis(1), slow)), Err(TimedOut));
 /// ```
+///
+/// # Panics
+///
+/// It rethrows the future's panic. Its timer panics as a [`sleep`] does.
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { boundary: Boundary::new(future.into_future()), deadline: sleep(duration) }
@@ -35,6 +39,8 @@ pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::Int
 
 pin_project! {
     /// The future of [`timeout`] and [`timeout_at`].
+    ///
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct Timeout<F: Future> {
         #[pin]
