@@ -39,8 +39,7 @@ fn yields(waker: &Waker) -> bool {
     with_registers(|registers| registers.budget.set(period));
     let must_yield = site::with_current(|site| {
         // Under a foreign waker, such as that of `now_or_never`, `Pending` could change a result.
-        let Some(site) =
-            site.filter(|site| real_waker(site.waker).data() == real_waker(waker).data())
+        let Some(site) = site.filter(|site| real_waker(site.waker).will_wake(real_waker(waker)))
         else {
             return false;
         };
