@@ -31,7 +31,7 @@ pub(crate) fn block<R>(entry: &mut Entry, wait: impl FnOnce(&mut Entry) -> R) ->
     if Handle::try_current().is_err() {
         return wait(entry);
     }
-    // The first poll may have run out of budget, and tokio may hold that wake until its task yields.
+    // If the first poll ran out of budget, tokio may hold that wake until its task yields.
     entry.waiter().waker().wake_by_ref();
     block_in_place(|| wait(entry))
 }

@@ -7,7 +7,8 @@ use cotask::Task;
 /// Arithmetic is modulo this prime, so that no value overflows.
 pub const MODULUS: u64 = 1_000_000_007;
 
-/// The operands of a term are indices of earlier terms. Nested boxes would overflow in their `Drop`.
+/// Operands are indices of earlier terms. Nested boxes would overflow in their
+/// `Drop`.
 #[derive(Clone, Copy)]
 enum Term {
     Number(u64),

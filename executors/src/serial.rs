@@ -3,7 +3,8 @@
 //! Whoever queues a job on an idle executor starts a *drain*: a task on the parent that runs jobs
 //! until there are none. `is_draining` changes under the queue's lock, so there is never a second
 //! drain, nor a job without one. Nothing can cancel a drain, so the order holds for clean-up too:
-//! if the parent refuses it, it moves to the fallback thread and cancels each job before running it.
+//! if the parent refuses it, it moves to the fallback thread and cancels each job before running
+//! it.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -26,10 +27,10 @@ const KEPT_CAPACITY: usize = 256;
 
 /// Runs jobs on a parent executor one at a time, in the order in which they were queued.
 ///
-/// A job is one step of a task, so tasks still interleave where they suspend. Each job sees all that
-/// the ones before it wrote, though it may be on another thread. The parent's other work gets a turn
-/// after every 32 jobs, and whenever a task yields while some is waiting. Timers follow the parent's
-/// clock. Clones are handles to the same executor.
+/// A job is one step of a task, so tasks still interleave where they suspend. Each job sees all
+/// that the ones before it wrote, though it may be on another thread. The parent's other work gets
+/// a turn after every 32 jobs, and whenever a task yields while some is waiting. Timers follow the
+/// parent's clock. Clones are handles to the same executor.
 ///
 /// ```
 /// use std::sync::mpsc;
@@ -47,9 +48,9 @@ const KEPT_CAPACITY: usize = 256;
 ///
 /// # Dropping
 ///
-/// Dropping it stops nothing: its tasks are the parent's, which waits for them in a join and cancels
-/// them in a shutdown. It does not keep the parent open. Once that has closed, work resolves as
-/// cancelled, and clean-up runs on a fallback thread, still one job at a time.
+/// Dropping it stops nothing: its tasks are the parent's, which waits for them in a join and
+/// cancels them in a shutdown. It does not keep the parent open. Once that has closed, work
+/// resolves as cancelled, and clean-up runs on a fallback thread, still one job at a time.
 ///
 /// # Panics
 ///

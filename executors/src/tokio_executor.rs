@@ -98,7 +98,7 @@ impl Clock for Runtime {
 
 impl Runtime {
     async fn wait_until(self, deadline: Instant) {
-        // Out of budget, a tokio timer wakes its waker early, which a timeout would take as its end.
+        // Out of budget, a tokio timer wakes its waker early, which would set a timeout off.
         let mut timer = pin!(unconstrained({
             let _entered = self.0.enter();
             tokio::time::sleep_until(deadline.into())

@@ -38,8 +38,8 @@ pub fn check_cancelled() -> Result<(), Cancelled> {
 
 /// The chain of tasks that await the caller, innermost first, across hops between executors.
 ///
-/// It takes time in proportion to the depth. Plain `async fn`s between tasks are not listed, and the
-/// chain ends at a task that was started or launched.
+/// It takes time in proportion to the depth. Plain `async fn`s between tasks are not listed, and
+/// the chain ends at a task that was started or launched.
 ///
 /// ```
 /// use cotask::{Task, async_backtrace, blocking_wait};

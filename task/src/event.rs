@@ -50,7 +50,8 @@ impl Event {
         self.is_set.load(Acquire)
     }
 
-    /// Sets the flag, and returns whether the caller is the first. If so it must notify the listeners.
+    /// Sets the flag, and returns whether the caller is the first, and so must notify the
+    /// listeners.
     pub(crate) fn set(&self) -> bool {
         !self.is_set.swap(true, Release)
     }

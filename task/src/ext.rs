@@ -36,8 +36,8 @@ pub trait TaskExt: IntoFuture + Sized {
     /// Cancels this when `signal` ends, as [`with_cancellation`](Self::with_cancellation) does. The
     /// signal is polled first.
     ///
-    /// Both are polled in place, so [`is_cancelled`](crate::is_cancelled) stays false in a loop that
-    /// never suspends. Schedule such a loop on an executor, or use a token or a timeout.
+    /// Both are polled in place, so [`is_cancelled`](crate::is_cancelled) stays false in a loop
+    /// that never suspends. Schedule such a loop on an executor, or use a token or a timeout.
     ///
     /// ```
     /// use cotask::{Cancelled, TaskExt, blocking_wait, yield_now};
@@ -59,8 +59,8 @@ pub trait TaskExt: IntoFuture + Sized {
         cancel::shield(self.into_future())
     }
 
-    /// Runs `clean_up`, shielded, after this has returned, panicked, been cancelled or been dropped.
-    /// It is armed by the first poll. See [`Guarded`] for where it runs.
+    /// Runs `clean_up`, shielded, after this has returned, panicked, been cancelled or been
+    /// dropped. It is armed by the first poll. See [`Guarded`] for where it runs.
     ///
     /// ```
     /// use std::time::Duration;

@@ -85,7 +85,7 @@ pub use time::{
 pub use trail::AsyncBacktrace;
 pub use yielding::{YieldNow, yield_now};
 
-/// For the code that `#[task]` writes, and for the sibling crates. Not part of the public interface.
+/// For the code that `#[task]` writes, and for the sibling crates. Not a public interface.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::failure::{contain, report};

@@ -35,8 +35,8 @@ pub fn model(body: impl Fn() + Send + Sync + 'static) {
     model_with_preemptions(PREEMPTIONS, body);
 }
 
-/// [`model`] with another bound, which `LOOM_MAX_PREEMPTIONS` still overrides. A pool of two workers
-/// needs a bound of one to end in seconds.
+/// [`model`] with another bound, which `LOOM_MAX_PREEMPTIONS` still overrides. A pool of two
+/// workers needs a bound of one to end in seconds.
 pub fn model_with_preemptions(bound: usize, body: impl Fn() + Send + Sync + 'static) {
     static SET_HOOK: Once = Once::new();
     SET_HOOK.call_once(|| {

@@ -13,9 +13,9 @@ use crate::runtime::{Executor, ExecutorRef};
 pin_project! {
     /// A lazy, single-shot computation that can await others to any depth.
     ///
-    /// Nothing runs until the task is awaited, started or waited for. An awaited task runs in place,
-    /// on its parent's executor, and its panic is rethrown by the `.await`. It is an ordinary
-    /// future, under any runtime.
+    /// Nothing runs until the task is awaited, started or waited for. An awaited task runs in
+    /// place, on its parent's executor, and its panic is rethrown by the `.await`. It is an
+    /// ordinary future, under any runtime.
     ///
     /// ```
     /// use cotask::{Task, blocking_wait};
@@ -30,8 +30,8 @@ pin_project! {
     /// # Depth
     ///
     /// The top 32 levels of tasks behave as boxed futures do. Deeper, a child may answer its first
-    /// poll with `Pending` and then advance without its parent being polled, which is what keeps the
-    /// stack flat. [`boxed`](Self::boxed) turns that off for one child.
+    /// poll with `Pending` and then advance without its parent being polled, which is what keeps
+    /// the stack flat. [`boxed`](Self::boxed) turns that off for one child.
     ///
     /// # Dropping
     ///
@@ -51,8 +51,9 @@ pin_project! {
 pin_project! {
     /// A [`Task`] that may borrow for `'a`, and so cannot be scheduled on an executor.
     ///
-    /// It runs, panics and drops as a `Task` does, and never overflows the stack either. A wake costs the same at any depth across the direct
-    /// awaits of `#[task]` functions; elsewhere it passes through every level, as in plain Rust.
+    /// It runs, panics and drops as a `Task` does, and never overflows the stack either. A wake
+    /// costs the same at any depth across the direct awaits of `#[task]` functions; elsewhere it
+    /// passes through every level, as in plain Rust.
     ///
     /// ```
     /// use cotask::{ScopedTask, blocking_wait};

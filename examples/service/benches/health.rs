@@ -2,9 +2,10 @@
 //!
 //! `cargo bench -p cotask-service --bench health [-- SECONDS]`
 //!
-//! The routes and the load are the same in each row; only the place of the counting differs. Tokio and
-//! the pool each have a thread a core, and the clients share those cores. The prober waits for each
-//! answer before it asks again, which flatters a slow row: a stall costs it one sample, not many.
+//! The routes and the load are the same in each row; only the place of the counting differs. Tokio
+//! and the pool each have a thread a core, and the clients share those cores. The prober waits for
+//! each answer before it asks again, which flatters a slow row: a stall costs it one sample, not
+//! many.
 
 #[path = "../tests/client/server.rs"]
 mod server;

@@ -13,7 +13,8 @@ use super::driver::Driver;
 use crate::handle::executor_handle;
 
 /// An executor for tests. It runs jobs only when told to, on the calling thread, and its tasks'
-/// timers follow a virtual clock. A job is one step of a task. Clones are handles to the same executor.
+/// timers follow a virtual clock. A job is one step of a task. Clones are handles to the same
+/// executor.
 ///
 /// ```
 /// use std::time::Duration;
@@ -29,9 +30,10 @@ use crate::handle::executor_handle;
 ///
 /// # Dropping
 ///
-/// Dropping the last handle [drains](Self::drain) it, except during a panic. It then cancels the tasks
-/// that are left and runs their clean-up, skipping idle time. Clean-up that is stuck is reported to the
-/// [failure hook](cotask_task::set_failure_hook). Work that is sent later resolves as cancelled.
+/// Dropping the last handle [drains](Self::drain) it, except during a panic. It then cancels the
+/// tasks that are left and runs their clean-up, skipping idle time. Clean-up that is stuck is
+/// reported to the [failure hook](cotask_task::set_failure_hook). Work that is sent later resolves
+/// as cancelled.
 #[derive(Clone)]
 pub struct ManualExecutor {
     executor: ExecutorRef,
@@ -41,15 +43,16 @@ pub struct ManualExecutor {
 executor_handle!(ManualExecutor);
 
 impl ManualExecutor {
-    /// An executor that runs its jobs first in, first out. The jitter of retries is the same in every run.
+    /// An executor that runs its jobs first in, first out. The jitter of retries is the same in
+    /// every run.
     pub fn new() -> Self {
         Self::with_seed(None)
     }
 
     /// An executor that picks each job at random from those that are queued.
     ///
-    /// The order, and the jitter of retries, depend on `seed` alone. So a test that involves no other
-    /// thread, clock or source of randomness replays exactly.
+    /// The order, and the jitter of retries, depend on `seed` alone. So a test that involves no
+    /// other thread, clock or source of randomness replays exactly.
     ///
     /// ```
     /// use cotask::{ManualExecutor, Task, collect_any};
@@ -96,8 +99,9 @@ impl ManualExecutor {
 
     /// Moves the clock on by `duration`, and returns how many jobs ran.
     ///
-    /// It [drains](Self::drain) first, and again at each deadline on the way, so each task sees the time
-    /// that it waited for. Timers with the same deadline fire in the order in which they were set.
+    /// It [drains](Self::drain) first, and again at each deadline on the way, so each task sees the
+    /// time that it waited for. Timers with the same deadline fire in the order in which they were
+    /// set.
     ///
     /// # Panics
     ///
@@ -117,11 +121,11 @@ impl ManualExecutor {
     /// Runs `future` as a task, and the other tasks with it, until it has ended.
     ///
     /// Whenever no job is queued, the clock jumps to the next deadline. It does not wait for other
-    /// threads first, so a timeout around work on a real pool fires at once. Nor does it move while a
-    /// task keeps yielding.
+    /// threads first, so a timeout around work on a real pool fires at once. Nor does it move while
+    /// a task keeps yielding.
     ///
-    /// The future must be `Send + 'static`. To test a task that borrows, move its data into an async
-    /// block and await it there.
+    /// The future must be `Send + 'static`. To test a task that borrows, move its data into an
+    /// async block and await it there.
     ///
     /// ```
     /// use std::{future::pending, time::Duration};
@@ -152,7 +156,7 @@ impl ManualExecutor {
     /// # Errors
     ///
     /// If no job is queued, no timer is set, and no other thread wakes a task within the executor's
-    /// [patience](Self::with_patience). The stuck tasks are polled once more, to see where they are.
+    /// [patience](Self::with_patience). The stuck tasks are polled again, to see where they are.
     ///
     /// # Panics
     ///

@@ -26,8 +26,8 @@ impl PoolBuilder {
         Self { threads: None, config: Config::default() }
     }
 
-    /// The number of workers. The default is the number of cores that the process may use, given its
-    /// affinity and CPU quota.
+    /// The number of workers. The default is the number of cores that the process may use, given
+    /// its affinity and CPU quota.
     pub fn threads(mut self, count: usize) -> Self {
         self.threads = Some(count);
         self
@@ -68,8 +68,8 @@ impl PoolBuilder {
     ///
     /// # Errors
     ///
-    /// `InvalidInput` for 0 threads or a name with a NUL in it, or the system's error if a thread cannot
-    /// be started. No thread is left running then.
+    /// `InvalidInput` for 0 threads or a name with a NUL in it, or the system's error if a thread
+    /// cannot be started. No thread is left running then.
     pub fn build(self) -> io::Result<CpuThreadPool> {
         if self.config.name.contains('\0') {
             return Err(io::Error::new(

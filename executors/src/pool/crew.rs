@@ -15,7 +15,7 @@ use super::seat::Seat;
 
 /// How long a spare thread waits for a seat before it exits.
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
-/// Beyond this many blocked workers, a seat is refilled only when the pool would otherwise stand still.
+/// Beyond this many blocked workers, a seat is refilled only if the pool would stand still.
 const MAX_SPARES: usize = 256;
 
 /// Starts a thread in a seat. It is given the thread's number.
@@ -82,8 +82,8 @@ impl Crew {
         state.retired_steps + state.seats.iter().map(|seat| seat.steps()).sum::<u64>()
     }
 
-    /// Makes the number of seats `count`, or leaves it as it was if a thread cannot be started. Either
-    /// way the caller must retire the seats that are returned.
+    /// Makes the number of seats `count`, or leaves it as it was if a thread cannot be started.
+    /// Either way the caller must retire the seats that are returned.
     pub(super) fn resize(&self, count: usize, hire: Hire<'_>) -> (Vec<Arc<Seat>>, io::Result<()>) {
         let mut state = self.state.lock();
         if state.is_closed {
@@ -110,8 +110,8 @@ impl Crew {
         (surplus, hired)
     }
 
-    /// Offers the seat of a worker that is about to block. Returns false if that leaves the pool with
-    /// no worker at all.
+    /// Offers the seat of a worker that is about to block. Returns false if that leaves the pool
+    /// with no worker at all.
     pub(super) fn vacate(&self, seat: &Arc<Seat>, hire: Hire<'_>) -> bool {
         let mut state = self.state.lock();
         if !state.seats.iter().any(|listed| Arc::ptr_eq(listed, seat)) {
@@ -186,7 +186,8 @@ impl Crew {
         state.threads == 0
     }
 
-    /// Waits for the departed threads to destroy their thread-locals, which is where the caller may be.
+    /// Waits for the departed threads to destroy their thread-locals. The caller may be one such
+    /// destructor, so its own thread is passed over.
     pub(super) fn join_threads(&self) {
         let mut handles = Vec::from_iter(self.state.lock().handles.drain());
         handles.sort_by_key(|(number, _)| *number);

@@ -22,8 +22,8 @@ static GLOBAL: global::LazyLock<CpuThreadPool> = global::LazyLock::new(|| {
 
 /// A work-stealing pool of threads for tasks that compute.
 ///
-/// Each worker runs its jobs first in, first out, except that a child which is awaited straight after
-/// its start runs next. Idle workers use no CPU. Clones are handles to the same pool.
+/// Each worker runs its jobs first in, first out, except that a child which is awaited straight
+/// after its start runs next. Idle workers use no CPU. Clones are handles to the same pool.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, blocking_wait};
@@ -36,8 +36,8 @@ static GLOBAL: global::LazyLock<CpuThreadPool> = global::LazyLock::new(|| {
 /// # Dropping
 ///
 /// Dropping the last handle is a [`join`](Self::join), or a [`shutdown`](Self::shutdown) during a
-/// panic. On one of the pool's own threads it does not wait: the threads exit when they are done. An
-/// [`ExecutorRef`] is not a handle, and delays nothing.
+/// panic. On one of the pool's own threads it does not wait: the threads exit when they are done.
+/// An [`ExecutorRef`] is not a handle, and delays nothing.
 #[derive(Clone)]
 pub struct CpuThreadPool(Arc<Owner>);
 
@@ -54,7 +54,8 @@ impl CpuThreadPool {
     ///
     /// # Panics
     ///
-    /// If `threads` is 0, or a thread cannot be started. [`builder`](Self::builder) gives these as errors.
+    /// If `threads` is 0, or a thread cannot be started. [`builder`](Self::builder) gives these as
+    /// errors.
     #[track_caller]
     pub fn new(threads: usize) -> Self {
         match Self::builder().threads(threads).build() {
@@ -98,7 +99,8 @@ impl CpuThreadPool {
         Ok(Self(Arc::new(owner)))
     }
 
-    /// A reference to the pool, equal to the [`current_executor`](cotask_task::current_executor) of its tasks.
+    /// A reference to the pool, equal to the [`current_executor`](cotask_task::current_executor) of
+    /// its tasks.
     #[inline]
     pub fn executor(&self) -> ExecutorRef {
         with_local(&self.0.pool, |local| {
@@ -106,7 +108,8 @@ impl CpuThreadPool {
         })
     }
 
-    /// The pool as an executor whose tasks, and their children, have `priority` each time they are queued.
+    /// The pool as an executor whose tasks, and their children, have `priority` each time they are
+    /// queued.
     pub fn with_priority(&self, priority: Priority) -> ExecutorRef {
         match priority {
             Priority::Low => self.0.low.clone(),
@@ -133,12 +136,13 @@ impl CpuThreadPool {
         self.spawn(async { work() })
     }
 
-    /// Changes the number of workers, without waiting. One that is no longer needed leaves after the job
-    /// that it has in hand, and no job is lost.
+    /// Changes the number of workers, without waiting. One that is no longer needed leaves after
+    /// the job that it has in hand, and no job is lost.
     ///
     /// # Errors
     ///
-    /// If `threads` is 0, the pool has closed, or a thread cannot be started. The pool is then as it was.
+    /// If `threads` is 0, the pool has closed, or a thread cannot be started. The pool is then as
+    /// it was.
     pub fn resize(&self, threads: usize) -> io::Result<()> {
         self.0.pool.resize(threads)
     }
@@ -152,8 +156,8 @@ impl CpuThreadPool {
     /// [`join_async`](Self::join_async).
     ///
     /// Until then the pool works as usual, except that a task which nothing can wake any more is
-    /// cancelled. After five seconds the [failure hook](cotask_task::set_failure_hook) is told what it
-    /// waits for. Work that is sent to a closed pool resolves as cancelled.
+    /// cancelled. After five seconds the [failure hook](cotask_task::set_failure_hook) is told what
+    /// it waits for. Work that is sent to a closed pool resolves as cancelled.
     ///
     /// # Panics
     ///

@@ -93,8 +93,9 @@ mod channel {
     }
 }
 
-/// Loom cannot see inside crossbeam, so the models get a plain queue. Its length is a relaxed atomic,
-/// which promises no more than the channel does and so leaves the ordering to the pool's own fences.
+/// Loom cannot see inside crossbeam, so the models get a plain queue. Its length is a relaxed
+/// atomic, which promises no more than the channel does and so leaves the ordering to the pool's
+/// own fences.
 #[cfg(cotask_loom)]
 mod channel {
     use std::collections::VecDeque;

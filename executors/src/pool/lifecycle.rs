@@ -1,7 +1,7 @@
 //! How a pool stops.
 //!
-//! A stopping pool works as usual. It closes when its last worker goes to sleep with every queue and
-//! the roster empty. Whatever else could make that true wakes a sleeper, to look again.
+//! A stopping pool works as usual. It closes when its last worker goes to sleep with every queue
+//! and the roster empty. Whatever else could make that true wakes a sleeper, to look again.
 
 use std::fmt::Write;
 use std::sync::{Arc, Weak};

@@ -1,9 +1,9 @@
 //! The CPU thread pool.
 //!
-//! A pool has one [`seat`] for each worker, which holds a queue. A [`worker`] runs its own queue, takes
-//! outside submissions from the [`inbox`], steals from other seats in a [`search`], and goes to
-//! [`sleep`] when there is nothing. The [`crew`] starts and stops the threads, and finds a spare for
-//! the seat of one that blocks. They all meet in [`shared`].
+//! A pool has one [`seat`] for each worker, which holds a queue. A [`worker`] runs its own queue,
+//! takes outside submissions from the [`inbox`], steals from other seats in a [`search`], and goes
+//! to [`sleep`] when there is nothing. The [`crew`] starts and stops the threads, and finds a spare
+//! for the seat of one that blocks. They all meet in [`shared`].
 
 mod builder;
 mod config;

@@ -18,7 +18,7 @@ use super::seat::Seat;
 use super::sleep::Sleep;
 use super::worker::{self, with_local};
 
-/// How long a pool whose workers are all blocked, with no spare left, waits before it adds one more.
+/// How long a pool whose workers are all blocked, with no spare left, waits before it adds one.
 const STANDSTILL: Duration = Duration::from_millis(10);
 
 pub(super) struct Shared {

@@ -5,20 +5,20 @@
 //!
 //! # Why no job is left behind
 //!
-//! The submitter (1) pushes, (2) fences, and (3) reads the counts. A worker that stops searching, to
-//! sleep or to run a job, (a) updates the counts, (b) fences, and (c) looks at the queues. A job would
-//! be missed if (3) saw the old counts and (c) the old queues. But one fence comes first: if it is
-//! (2), then (c) sees the job, and the worker stays up or wakes another; if it is (b), then (3) sees
-//! that the worker has stopped searching, and wakes a sleeper.
+//! The submitter (1) pushes, (2) fences, and (3) reads the counts. A worker that stops searching,
+//! to sleep or to run a job, (a) updates the counts, (b) fences, and (c) looks at the queues. A job
+//! would be missed if (3) saw the old counts and (c) the old queues. But one fence comes first: if
+//! it is (2), then (c) sees the job, and the worker stays up or wakes another; if it is (b), then
+//! (3) sees that the worker has stopped searching, and wakes a sleeper.
 //!
 //! A push to a seat skips the fence when it sees no sleepers. There the seat's lock does the same
 //! job, since a worker takes that lock to look at the seat before it sleeps.
 //!
 //! # Watching
 //!
-//! Two tasks that wake each other keep one job in their worker's queue, and that worker is about to run
-//! it. Waking a sleeper each time would cost far more than the job. So a worker that has seen this
-//! *watches*: it sleeps for a moment only, and meanwhile a lone job wakes nobody.
+//! Two tasks that wake each other keep one job in their worker's queue, and that worker is about to
+//! run it. Waking a sleeper each time would cost far more than the job. So a worker that has seen
+//! this *watches*: it sleeps for a moment only, and meanwhile a lone job wakes nobody.
 
 use std::time::Duration;
 
@@ -89,7 +89,7 @@ impl Sleep {
         (0..count).for_each(|_| self.alarm.notify_one());
     }
 
-    /// Wakes each sleeper. Wake-ups would not do: one worker could take them all, one after another.
+    /// Wakes each sleeper. Wake-ups would not do: one worker could take them all in turn.
     pub(super) fn wake_all(&self) {
         let _lock = self.wakeups.lock();
         self.musters.fetch_add(1, Relaxed);
@@ -104,8 +104,8 @@ impl Sleep {
         self.searchers.load(Relaxed)
     }
 
-    /// Ends a search other than by sleeping. Work that this searcher kept others from being woken for
-    /// is passed on.
+    /// Ends a search other than by sleeping. Work that this searcher kept others from being woken
+    /// for is passed on.
     pub(super) fn end_search(&self, has_work: impl FnOnce() -> bool) {
         if self.searchers.fetch_sub(1, Relaxed) == 1 {
             fence(SeqCst);
@@ -117,8 +117,8 @@ impl Sleep {
 
     /// Sleeps, unless `look` finds a reason not to. The caller is a searcher before and after.
     ///
-    /// `look` is told whether the worker will watch, in which case it may pass over lone jobs. It runs
-    /// under the lock, so no sleeper can get up meanwhile.
+    /// `look` is told whether the worker will watch, in which case it may pass over lone jobs. It
+    /// runs under the lock, so no sleeper can get up meanwhile.
     pub(super) fn sleep(&self, wants_to_watch: bool, look: impl FnOnce(bool) -> LastLook) {
         let mut wakeups = self.wakeups.lock();
         if self.is_closed() {

@@ -4,8 +4,8 @@ use cotask_task::__private::sync::atomic::Ordering::Relaxed;
 
 use super::shared::Shared;
 
-/// What a pool is doing, from [`CpuThreadPool::stats`](crate::CpuThreadPool::stats). The figures are
-/// read one after another, so on a busy pool they need not add up.
+/// What a pool is doing, from [`CpuThreadPool::stats`](crate::CpuThreadPool::stats). The figures
+/// are read one after another, so on a busy pool they need not add up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {

@@ -1,4 +1,4 @@
-//! The [`#[task]`](macro@task) attribute. Use it through `cotask` or `cotask-task`, which re-export it.
+//! The [`#[task]`](macro@task) attribute. Use it through `cotask` or `cotask-task`.
 
 mod arguments;
 mod attributes;

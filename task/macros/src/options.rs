@@ -41,7 +41,7 @@ impl Options {
         parse_quote!(#[#library::task(#scoped crate = #library, __deferred)])
     }
 
-    /// The path by which the user's crate knows the library. Errors about it are reported at `span`.
+    /// The path by which the user's crate knows the library. Errors about it point at `span`.
     pub(crate) fn library(&self, span: Span) -> TokenStream {
         if let Some(path) = &self.library {
             return path.to_token_stream();

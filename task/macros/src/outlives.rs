@@ -37,7 +37,7 @@ pub(crate) fn bound_arguments(signature: &mut Signature, hidden_borrows: bool) -
 
 /// What a task holds that has to outlive it.
 ///
-/// Whatever lies behind a reference is left out: that it outlives the reference goes without saying.
+/// Whatever lies behind a reference is left out: it outlives the reference anyway.
 struct Held {
     task: Lifetime,
     /// The lifetimes and type parameters to look for.

@@ -11,7 +11,8 @@ use crate::syntax::{generated_at, ungrouped};
 pub(crate) struct TaskType {
     pub(crate) library: TokenStream,
     pub(crate) output: Type,
-    /// Errors about the task as a whole, such as that it is not `Send`, point at the function's name.
+    /// Errors about the whole task, such as that it is not `Send`, point at the function's
+    /// name.
     pub(crate) span: Span,
     lifetime: Option<Lifetime>,
 }

@@ -12,7 +12,8 @@ use crate::runtime::job::{Boundary, Lineage};
 pin_project! {
     /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).
     ///
-    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for
+    /// [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct WithCancellation<F: Future> {
         #[pin]
@@ -45,7 +46,8 @@ impl<F: Future> Future for WithCancellation<F> {
 pin_project! {
     /// The future of [`cancel_on`](crate::TaskExt::cancel_on).
     ///
-    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for
+    /// [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct CancelOn<F: Future, S> {
         #[pin]

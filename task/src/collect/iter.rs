@@ -11,8 +11,8 @@ use super::gather::{Gather, UNLIMITED};
 /// Runs all of `children` at once, and gives their values in order.
 ///
 /// The iterator is read now. When the result is awaited the children start in order, in place, and
-/// only those that are woken are polled again. They may borrow. To run them in parallel, give each a
-/// [`schedule_on`](crate::Task::schedule_on).
+/// only those that are woken are polled again. They may borrow. To run them in parallel, give each
+/// a [`schedule_on`](crate::Task::schedule_on).
 ///
 /// ```
 /// use cotask::{CpuThreadPool, Task, blocking_wait, collect_all};
@@ -50,8 +50,8 @@ where
     CollectAll(Gather::new(children.into_iter(), checked(window), |_, value| Continue(value)))
 }
 
-/// [`collect_all`] for children that give `Result`s. The first `Err` cancels the others, and is given
-/// when they have ended.
+/// [`collect_all`] for children that give `Result`s. The first `Err` cancels the others, and is
+/// given when they have ended.
 ///
 /// ```
 /// use cotask::{blocking_wait, try_collect_all};
@@ -93,8 +93,8 @@ where
     }))
 }
 
-/// Runs `children` as [`collect_all`] does, and gives the position and value of the first to end. The
-/// others are cancelled, and have ended too by then.
+/// Runs `children` as [`collect_all`] does, and gives the position and value of the first to end.
+/// The others are cancelled, and have ended too by then.
 ///
 /// ```
 /// use std::time::Duration;
@@ -128,7 +128,8 @@ fn checked(window: usize) -> usize {
 #[must_use = "futures do nothing unless awaited"]
 pub struct CollectAll<I, F: Future>(Gather<I, F, F::Output, Infallible>);
 
-/// The future of [`try_collect_all`] and [`try_collect_all_windowed`]. Dropping it drops the children.
+/// The future of [`try_collect_all`] and [`try_collect_all_windowed`]. Dropping it drops the
+/// children.
 #[must_use = "futures do nothing unless awaited"]
 pub struct TryCollectAll<I, F: Future, T, E>(pub(super) Gather<I, F, T, E>);
 

@@ -3,8 +3,8 @@
 //! # Ownership
 //!
 //! 1. The values are in a box that is never reallocated, and are lent only behind `Pin`.
-//! 2. A lane's waker points at that lane's entry in `Wakes::entries`, and holds a strong count on the
-//!    `Wakes`. It never touches the values, so it may outlive them and whatever they borrow.
+//! 2. A lane's waker points at that lane's entry in `Wakes::entries`, and holds a strong count on
+//!    the `Wakes`. It never touches the values, so it may outlive them and whatever they borrow.
 #![allow(unsafe_code)]
 
 use std::mem::{self, ManuallyDrop};
@@ -29,7 +29,7 @@ struct Wakes {
     state: Mutex<State>,
 }
 
-/// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. It is set before it is shared.
+/// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. Set before it is shared.
 #[derive(Default)]
 struct Entry(AtomicPtr<Wakes>);
 

@@ -8,7 +8,8 @@ use pin_project_lite::pin_project;
 use crate::failure::{Try, catch, contain};
 
 pin_project! {
-    /// The future of [`TaskExt::await_try`](crate::TaskExt::await_try). Dropping it drops the child.
+    /// The future of [`await_try`](crate::TaskExt::await_try). Dropping it drops the
+    /// child.
     #[derive(Debug)]
     #[must_use = "futures do nothing unless awaited"]
     pub struct AwaitTry<F> {

@@ -19,8 +19,8 @@ use crate::trail::AsyncBacktrace;
 ///
 /// # Dropping
 ///
-/// Before its first poll, dropping it only drops its captures. After, the child is cancelled, and the
-/// nearest enclosing job does not end before it has.
+/// Before its first poll, dropping it only drops its captures. After, the child is cancelled, and
+/// the nearest enclosing job does not end before it has.
 ///
 /// # Panics
 ///

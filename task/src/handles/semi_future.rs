@@ -26,14 +26,14 @@ use crate::runtime::{ExecutorRef, preempt, site};
 /// # Dropping
 ///
 /// Dropping it detaches the task, whose panic then goes to the
-/// [failure hook](crate::set_failure_hook). To stop the task, cancel its [`job`](Self::job). Dropping
-/// the handle of a promise cancels the promise.
+/// [failure hook](crate::set_failure_hook). To stop the task, cancel its [`job`](Self::job).
+/// Dropping the handle of a promise cancels the promise.
 ///
 /// # Panics
 ///
 /// `.await` rethrows the task's panic. It panics with a message if the task was cancelled or the
-/// promise broken; [`await_try`](Self::await_try) gives any of these as a value. If the awaiting task
-/// is cancelled too, it simply ends there.
+/// promise broken; [`await_try`](Self::await_try) gives any of these as a value. If the awaiting
+/// task is cancelled too, it simply ends there.
 pub struct SemiFuture<T>(pub(crate) JoinHandle<T>);
 
 impl<T> SemiFuture<T> {

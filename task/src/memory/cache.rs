@@ -1,7 +1,7 @@
 //! Each thread's bounded free lists.
 //!
-//! A thread reuses only the blocks of pages that it took from the depot, and sends others back. If it
-//! kept them, busy threads would soon be working on neighbouring blocks and sharing cache lines.
+//! A thread reuses only the blocks of pages that it took from the depot, and sends others back. If
+//! it kept them, busy threads would soon be working on neighbouring blocks and sharing cache lines.
 
 use std::alloc;
 use std::cell::Cell;
@@ -25,9 +25,9 @@ struct Cache {
 
 struct List {
     head: Cell<Option<NonNull<Block>>>,
-    /// The list is full when these are equal. With one counter, each pop and push would wait for the
-    /// last. They start equal and a flush leaves them so, which sends a thread's first use and any use
-    /// after its exit down the slow path, with no check of their own.
+    /// The list is full when these are equal. With one counter, each pop and push would wait for
+    /// the last. They start equal and a flush leaves them so, which sends a thread's first use and
+    /// any use after its exit down the slow path, with no check of their own.
     pushes: Cell<usize>,
     pushes_allowed: Cell<usize>,
 }

@@ -1,7 +1,7 @@
 //! Pooled memory for frames and cells.
 //!
-//! A thread takes blocks from its own bounded free lists ([`cache`]), which trade with shared
-//! pages ([`depot`]), which are cut from large [`region`]s that go back to the allocator when empty.
+//! A thread takes blocks from its own bounded free lists ([`cache`]), which trade with shared pages
+//! ([`depot`]), which are cut from large [`region`]s that go back to the allocator when empty.
 //!
 //! # Ownership
 //!

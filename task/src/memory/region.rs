@@ -19,8 +19,9 @@ const SPARE_REGIONS: usize = 2;
 /// Bounds the idle memory that a few surviving frames can keep resident in their regions.
 const MAX_IDLE_PAGES: u32 = 512;
 
-/// Growing again this soon after shrinking earns huge pages. A first spike does without: on a virtual
-/// machine, a huge page that has long been free can cost several times as much as small ones.
+/// Growing again this soon after shrinking earns huge pages. A first spike does without: on a
+/// virtual machine, a huge page that has long been free can cost several times as much as small
+/// ones.
 const RECURRING: Duration = Duration::from_secs(1);
 
 /// One bit for each page of a region.

@@ -1,7 +1,7 @@
 //! Started tasks, the tree of jobs, and the executors that run them.
 //!
-//! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is a
-//! [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
+//! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is
+//! a [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
 //! [`preempt`] stands on top of them.
 
 pub(crate) mod cell;

@@ -9,8 +9,8 @@ use super::{MODELLING, thread};
 const LONGEST: Duration = Duration::from_micros(60);
 /// After this long the spin offers its core, in case the thread it waits for has none.
 const SELFISH: Duration = Duration::from_micros(3);
-/// An offer that lasts this long was taken by a busy thread, for a whole time slice. A sleeper would
-/// have been woken ahead of that thread, so for a while the spin makes no more offers.
+/// An offer that lasts this long was taken by a busy thread, for a whole time slice. A sleeper
+/// would have been woken ahead of that thread, so for a while the spin makes no more offers.
 const COSTLY_OFFER: Duration = Duration::from_micros(500);
 const CROWDED_FOR: Duration = Duration::from_millis(30);
 const PROBES_PER_CLOCK_READ: u32 = 8;

@@ -25,14 +25,15 @@ impl Backoff {
         Self::exponential(retries, Duration::ZERO, Duration::ZERO)
     }
 
-    /// Up to `retries` more attempts after the first. The pause starts at `shortest` and doubles each
-    /// time, up to `longest`, with a [jitter](Self::with_jitter) of 0.2. No pause is below `shortest`.
+    /// Up to `retries` more attempts after the first. The pause starts at `shortest` and doubles
+    /// each time, up to `longest`, with a [jitter](Self::with_jitter) of 0.2. No pause is below
+    /// `shortest`.
     pub const fn exponential(retries: u32, shortest: Duration, longest: Duration) -> Self {
         Self { retries, shortest, longest, jitter: 0.2 }
     }
 
-    /// Multiplies each pause by `e^x`, where `x` is normal with this standard deviation, before it is
-    /// held to its bounds. 0 turns jitter off.
+    /// Multiplies each pause by `e^x`, where `x` is normal with this standard deviation, before it
+    /// is held to its bounds. 0 turns jitter off.
     ///
     /// # Panics
     ///

@@ -29,8 +29,8 @@ pub fn now() -> Instant {
 ///
 /// # Panics
 ///
-/// If the thread that serves the system's timers cannot be started, or the executor's clock refuses:
-/// a tokio runtime's does if it has no time driver.
+/// If the thread that serves the system's timers cannot be started, or the executor's clock
+/// refuses: a tokio runtime's does if it has no time driver.
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
     Sleep { deadline: Deadline::After(duration), armed: Armed::No }

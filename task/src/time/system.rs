@@ -29,7 +29,8 @@ static SERVICE: LazyLock<Service> = LazyLock::new(Service::start);
 struct Service {
     began: Instant,
     shards: [CachePadded<Mutex<Shard>>; SHARDS],
-    /// Relaxed: the thread raises it before it locks each shard, and a timer reads it after locking one.
+    /// Relaxed: the thread raises it before it locks each shard, and a timer reads it after locking
+    /// one.
     next_wake: AtomicU64,
     asleep: Mutex<()>,
     earlier_timer: Condvar,

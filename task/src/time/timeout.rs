@@ -12,8 +12,9 @@ use crate::runtime::job::{Boundary, Lineage};
 
 /// Runs `future` in place, and cancels it if it is still suspended `duration` after the first poll.
 ///
-/// It returns only when the future's children and clean-up have ended. The future is polled at least
-/// once, and once more at the deadline; a value or a panic that it does produce beats the timeout.
+/// It returns only when the future's children and clean-up have ended. The future is polled at
+/// least once, and once more at the deadline; a value or a panic that it does produce beats the
+/// timeout.
 ///
 /// ```
 /// use std::time::Duration;
@@ -40,7 +41,8 @@ pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::Int
 pin_project! {
     /// The future of [`timeout`] and [`timeout_at`].
     ///
-    /// Dropping it drops the child. Clean-up beneath that is adopted, as for [`Guarded`](crate::Guarded).
+    /// Dropping it drops the child. Clean-up beneath that is adopted, as for
+    /// [`Guarded`](crate::Guarded).
     #[must_use = "futures do nothing unless awaited"]
     pub struct Timeout<F: Future> {
         #[pin]

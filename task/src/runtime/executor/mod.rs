@@ -35,9 +35,9 @@ use super::{Roster, Runnable};
 /// assert_eq!(blocking_wait(Task::ready(3).schedule_on(&ThreadPerJob)), 3);
 /// ```
 pub trait Executor: Send + Sync + 'static {
-    /// Queues `job`, to be [run](Runnable::run) later. This is called from wakers, on any thread, so
-    /// it must not run the job itself. An executor that has closed drops it, which cancels its task.
-    /// A panic here goes to the [failure hook](crate::set_failure_hook).
+    /// Queues `job`, to be [run](Runnable::run) later. This is called from wakers, on any thread,
+    /// so it must not run the job itself. An executor that has closed drops it, which cancels its
+    /// task. A panic here goes to the [failure hook](crate::set_failure_hook).
     fn submit(&self, job: Runnable);
 
     /// The executor that this value is a handle to. If there is one, tasks go straight to it and
