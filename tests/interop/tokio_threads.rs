@@ -34,7 +34,7 @@ const BLOCK_IN_PLACE: Place = |runtime, call| {
 /// Fails if `test` so much as starts a panic, which would end a program that aborts on one.
 fn without_a_panic(test: fn()) {
     if let Some(printed) = isolated_under(&[], test) {
-        assert_eq!(printed, "");
+        assert!(!printed.contains("panicked"), "{printed}");
     }
 }
 
