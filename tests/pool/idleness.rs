@@ -1,69 +1,37 @@
-//! What idle workers cost, by the kernel's own accounts. Other load can only make these smaller.
+//! What idle workers cost, and how soon they get up, by the kernel's own accounts.
 
-use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
-use cotask::{CpuThreadPool, blocking_wait};
+use cotask::{CpuThreadPool, blocking_wait, current_executor};
 
+use crate::accounts::Accounts;
 use crate::fairness::ping_pong;
-use crate::fixtures::{eventually, gate, occupy, spawn_and_poll};
-use crate::support::process::status_figure;
-use crate::support::tally::{Journal, Tally};
+use crate::fixtures::{eventually, gate, spawn_and_poll};
+use crate::support::tally::Tally;
 use crate::support::watchdog;
 
 const WORKERS: usize = 16;
 
-/// The directories in `/proc` of some threads.
-#[derive(Clone)]
-struct Accounts(Journal<PathBuf>);
-
-impl Accounts {
-    fn of_a_pool() -> (CpuThreadPool, Self) {
-        let accounts = Self(Journal::new());
-        let same = accounts.clone();
-        let builder = CpuThreadPool::builder().threads(WORKERS);
-        let pool = builder.on_thread_start(move || same.add_this_thread()).build().unwrap();
-        drop(occupy(&pool, WORKERS));
-        (pool, accounts)
-    }
-
-    fn add_this_thread(&self) {
-        self.0.note(fs::canonicalize("/proc/thread-self").unwrap());
-    }
-
-    fn read(&self, file: &str) -> impl Iterator<Item = String> {
-        self.0.entries().into_iter().map(move |path| fs::read_to_string(path.join(file)).unwrap())
-    }
-
-    fn sleeps(&self) -> usize {
-        self.read("status").map(|status| status_figure(&status, "voluntary_ctxt_switches")).sum()
-    }
-
-    fn cpu_time(&self) -> Duration {
-        let nanoseconds = |line: String| line.split(' ').next().unwrap().parse::<u64>().unwrap();
-        Duration::from_nanos(self.read("schedstat").map(nanoseconds).sum())
-    }
-
-    /// Returns once none of the threads has run for a good while.
-    fn wait_for_silence(&self) {
-        eventually(|| {
-            let before = (self.sleeps(), self.cpu_time());
-            thread::sleep(Duration::from_millis(300));
-            (self.sleeps(), self.cpu_time()) == before
-                && self.read("status").all(|status| status.contains("S (sleeping)"))
-        });
-    }
+/// The threads fall asleep without spinning for long, and then nothing wakes them.
+#[track_caller]
+fn assert_come_to_rest(accounts: &Accounts) {
+    let before = accounts.cpu_time();
+    accounts.wait_for_silence();
+    let spent = accounts.cpu_time() - before;
+    assert!(spent < Duration::from_millis(50), "they ran on for {spent:?}");
+    assert!(accounts.stay_silent_for(Duration::from_millis(1200)), "one woke for nothing");
 }
 
 #[test]
 fn idle_workers_stop_running_altogether_even_with_a_task_suspended_and_a_join_under_way() {
     watchdog(|| {
-        let ((pool, accounts), (key, gate)) = (Accounts::of_a_pool(), gate());
+        let ((pool, accounts), (key, gate)) = (Accounts::of_a_pool(WORKERS), gate());
         spawn_and_poll(&pool, gate);
-        accounts.wait_for_silence();
+        assert_come_to_rest(&accounts);
         let closed = pool.join_async();
-        accounts.wait_for_silence();
+        assert_come_to_rest(&accounts);
         drop(key);
         blocking_wait(closed);
     });
@@ -72,34 +40,75 @@ fn idle_workers_stop_running_altogether_even_with_a_task_suspended_and_a_join_un
 #[test]
 fn a_thread_in_a_blocking_wait_stops_running_altogether() {
     watchdog(|| {
-        let (accounts, (key, gate)) = (Accounts(Journal::new()), gate());
-        let same = accounts.clone();
+        let ((sender, accounts), (key, gate)) = (mpsc::channel(), gate());
         let waiter = thread::spawn(move || {
-            same.add_this_thread();
+            sender.send(Accounts::of_this_thread()).unwrap();
             blocking_wait(gate);
         });
-        eventually(|| !accounts.0.entries().is_empty());
-        accounts.wait_for_silence();
+        assert_come_to_rest(&accounts.recv().unwrap());
         drop(key);
         waiter.join().unwrap();
     });
 }
 
 #[test]
-fn a_trickle_of_jobs_wakes_few_workers_and_does_not_keep_them_spinning() {
-    const JOBS: u32 = 100;
+#[cfg_attr(cotask_sanitize, ignore = "the sanitizer's own work would count")]
+fn a_trickle_of_jobs_wakes_one_worker_each_and_takes_at_most_three_percent_of_a_core() {
+    const JOBS: u32 = 50;
     const INTERVAL: Duration = Duration::from_millis(10);
     watchdog(|| {
-        let (pool, accounts) = Accounts::of_a_pool();
-        accounts.wait_for_silence();
-        let before = (accounts.sleeps(), accounts.cpu_time());
-        for _ in 0..JOBS {
-            pool.run(|| {});
-            thread::sleep(INTERVAL);
+        let (pool, accounts) = Accounts::of_a_pool(WORKERS);
+        let is_cheap = || {
+            accounts.wait_for_silence();
+            let before = (accounts.sleeps(), accounts.cpu_time());
+            for _ in 0..JOBS {
+                pool.run(|| {});
+                thread::sleep(INTERVAL);
+            }
+            let (sleeps, cpu_time) = (accounts.sleeps() - before.0, accounts.cpu_time() - before.1);
+            eprintln!("{sleeps} sleeps and {cpu_time:?} for {JOBS} jobs");
+            sleeps <= JOBS as usize * 3 / 2 && cpu_time <= INTERVAL * JOBS * 3 / 100
+        };
+        // A thread is also charged for interrupts, and for caches that others have emptied.
+        assert!((0..10).any(|_| is_cheap()));
+    });
+}
+
+/// How long a child waits for the other worker while its parent spins, not counting the time for which
+/// that worker had no core.
+fn delay_of_a_steal(pool: &CpuThreadPool, accounts: Accounts, earlier_children: usize) -> Duration {
+    blocking_wait(pool.spawn(async move {
+        let executor = current_executor().unwrap();
+        for _ in 0..earlier_children {
+            executor.spawn(async {}).await;
+            // The other worker may be waiting for this very core.
+            thread::yield_now();
         }
-        let (sleeps, cpu_time) = (accounts.sleeps() - before.0, accounts.cpu_time() - before.1);
-        assert!(sleeps <= 4 * JOBS as usize, "{sleeps} sleeps");
-        assert!(cpu_time <= INTERVAL * JOBS / 5, "{cpu_time:?}");
+        let thief = accounts.without_this_thread();
+        let kept_waiting = thief.time_kept_waiting();
+        let (child, queued) = (executor.spawn(async { Instant::now() }), Instant::now());
+        while !child.is_ready() {
+            thread::yield_now();
+        }
+        let delay = child.await.saturating_duration_since(queued);
+        delay.saturating_sub(thief.time_kept_waiting() - kept_waiting)
+    }))
+}
+
+#[test]
+fn an_idle_worker_takes_the_child_of_a_task_that_spins_within_milliseconds() {
+    watchdog(|| {
+        let (pool, accounts) = Accounts::of_a_pool(2);
+        // After a run of children that their own worker took at once, a lone one wakes nobody.
+        for earlier_children in [0, 100] {
+            let mut delays = [(); 20].map(|()| {
+                thread::sleep(Duration::from_millis(2));
+                delay_of_a_steal(&pool, accounts.clone(), earlier_children)
+            });
+            delays.sort();
+            eprintln!("after {earlier_children} children: {delays:?}");
+            assert!(delays[delays.len() * 3 / 4] < Duration::from_millis(3));
+        }
     });
 }
 
@@ -108,13 +117,14 @@ fn a_trickle_of_jobs_wakes_few_workers_and_does_not_keep_them_spinning() {
 fn two_tasks_that_wake_each_other_do_not_wake_a_sleeper_each_time() {
     const ROUNDS: usize = 100_000;
     watchdog(|| {
-        let ((pool, accounts), rounds) = (Accounts::of_a_pool(), Tally::default());
+        let ((pool, accounts), rounds) = (Accounts::of_a_pool(WORKERS), Tally::default());
+        accounts.wait_for_silence();
         let (began, before) = (Instant::now(), accounts.sleeps());
         let players = pool.spawn(ping_pong(rounds.clone()));
         eventually(|| rounds.get() >= ROUNDS);
         let sleeps = accounts.sleeps() - before;
         // One worker watches the busy one, and takes a few naps each millisecond.
-        let allowed = rounds.get() / 10 + 4 * began.elapsed().as_millis() as usize;
+        let allowed = rounds.get() / 100 + 4 * began.elapsed().as_millis() as usize;
         players.job().cancel();
         assert!(sleeps <= allowed, "{sleeps} sleeps in {} rounds", rounds.get());
     });

@@ -1,5 +1,7 @@
 //! `CpuThreadPool` and `blocking_wait`.
 
+#[cfg(all(target_os = "linux", not(miri)))]
+mod accounts;
 mod blocking;
 mod builder;
 mod fairness;
