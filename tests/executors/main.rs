@@ -6,6 +6,7 @@ mod manual_ending;
 mod seeded;
 mod serial;
 mod serial_closing;
+mod serial_turns;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,9 +1,11 @@
 //! Running a manual executor's jobs.
 
+use std::sync::mpsc;
 use std::thread;
 
 use cotask::{
-    ManualExecutor, Task, TaskExt, blocking_wait, current_executor, promise, scope, yield_now,
+    CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, current_executor, promise, scope,
+    yield_now,
 };
 
 use crate::support::watchdog;
@@ -97,5 +99,18 @@ fn a_blocking_wait_for_it_from_its_own_job_panics_with_the_reason() {
         let child = Task::ready(()).schedule_on(&executor);
         let error = executor.block_on(async { blocking_wait(child) }.await_try()).unwrap_err();
         assert!(error.to_string().contains("can never end"), "{error}");
+    });
+}
+
+#[test]
+fn a_job_of_another_executor_may_block_on_it() {
+    watchdog(|| {
+        let (executor, pool) = (ManualExecutor::new(), CpuThreadPool::new(1));
+        let (task, (polled, was_polled)) = (executor.spawn(async { 4 }), mpsc::channel());
+        let wait = async move { futures::join!(task, async { polled.send(()).unwrap() }).0 };
+        let blocked = pool.run(|| blocking_wait(wait));
+        was_polled.recv().unwrap();
+        executor.drain();
+        assert_eq!(blocking_wait(blocked), 4);
     });
 }

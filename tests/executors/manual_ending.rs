@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cotask::{
     CpuThreadPool, ManualExecutor, SemiFuture, SerialExecutor, Task, TaskExt, blocking_wait,
-    promise, scope, sleep, yield_now,
+    collect_all, promise, scope, sleep, yield_now,
 };
 
 use crate::support::{Reported, watchdog};
@@ -131,5 +131,14 @@ fn work_that_is_sent_after_the_drop_is_cancelled() {
     watchdog(|| {
         let gone = ManualExecutor::new().executor();
         assert!(blocking_wait(gone.spawn(async {}).await_try()).unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn a_deadlock_names_a_child_that_is_stuck_in_a_collect() {
+    watchdog(|| {
+        let (_give_fork, fork) = promise();
+        let deadlock = impatient().try_block_on(collect_all([wait_for_fork(fork)])).unwrap_err();
+        assert!(deadlock.to_string().contains("::wait_for_fork"), "{deadlock}");
     });
 }

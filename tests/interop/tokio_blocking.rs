@@ -1,6 +1,6 @@
 //! `blocking_wait` inside a tokio runtime.
 
-use cotask::{Task, TaskExt, TokioExecutor, blocking_wait};
+use cotask::{Task, TaskExt, TokioExecutor, blocking_wait, current_executor};
 use futures::{StreamExt, stream};
 use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_blocking};
@@ -74,5 +74,18 @@ fn it_works_on_a_thread_that_has_only_entered_a_runtime() {
             let _entered = runtime.enter();
             assert_eq!(drain_messages(), 1000);
         }
+    });
+}
+
+#[test]
+fn the_only_worker_can_wait_for_what_a_future_that_ended_at_once_has_started() {
+    watchdog(|| {
+        let runtime = multi_thread();
+        let blocked = runtime.spawn(async {
+            let start = async { [current_executor().unwrap().spawn(tokio::spawn(async { 4 }))] };
+            let [started] = blocking_wait(start);
+            started.await.unwrap()
+        });
+        assert_eq!(runtime.block_on(blocked).unwrap(), 4);
     });
 }

@@ -6,3 +6,4 @@ mod spikes;
 mod steady_state;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;

@@ -1,9 +1,15 @@
 //! No task can keep the others from running. In each of these, starvation is a hang.
 
+use std::future::poll_fn;
 use std::sync::mpsc;
+use std::task::Poll;
 use std::thread;
+use std::time::{Duration, Instant};
 
-use cotask::{CpuThreadPool, SemiFuture, Task, blocking_wait, current_executor, yield_now};
+use cotask::{
+    CpuThreadPool, Priority, SemiFuture, SerialExecutor, Task, blocking_wait, current_executor,
+    yield_now,
+};
 use futures::StreamExt;
 use futures::channel::mpsc::unbounded;
 
@@ -50,7 +56,7 @@ fn check_neighbours_run(hog: fn(Tally) -> Task<()>) {
             hog.await;
         });
         blocking_wait(neighbours.recv().unwrap());
-        blocking_wait(pool.spawn(cotask::sleep(std::time::Duration::from_millis(1))));
+        blocking_wait(pool.spawn(cotask::sleep(Duration::from_millis(1))));
 
         let so_far = rounds.get();
         eventually(|| rounds.get() > so_far);
@@ -121,5 +127,39 @@ fn an_idle_worker_takes_the_child_of_a_task_that_spins() {
             }))
         }));
         assert!(threads.iter().all(|(parent, child)| parent != child));
+    });
+}
+
+#[test]
+fn a_loop_over_ready_children_lets_others_of_its_priority_run() {
+    watchdog(|| {
+        for priority in [Priority::Low, Priority::High] {
+            let (pool, rounds) = (CpuThreadPool::new(1), Tally::default());
+            let executor = pool.with_priority(priority);
+            let hog = executor.spawn(for_ever(rounds.clone(), || Task::ready(())));
+            eventually(|| rounds.get() > 0);
+            blocking_wait(executor.spawn(async move {
+                hog.job().cancel();
+                assert!(hog.await_try().await.is_err_and(|exception| exception.is_cancelled()));
+            }));
+        }
+    });
+}
+
+#[test]
+fn a_loop_over_ready_children_is_not_interrupted_while_nothing_else_waits() {
+    watchdog(|| {
+        let pool = CpuThreadPool::new(1);
+        let serial = SerialExecutor::new(&pool).executor();
+        for executor in [pool.executor(), pool.with_priority(Priority::High), serial] {
+            let mut work = Box::pin(async {
+                let began = Instant::now();
+                while began.elapsed() < Duration::from_millis(20) {
+                    sum(10).await;
+                }
+            });
+            let first_poll = poll_fn(move |cx| Poll::Ready(work.as_mut().poll(cx)));
+            assert!(blocking_wait(executor.spawn(first_poll)).is_ready());
+        }
     });
 }

@@ -4,13 +4,16 @@
 mod accounts;
 mod blocking;
 mod builder;
+mod depth_first;
 mod fairness;
 mod fixtures;
+mod forwarding;
 #[cfg(all(target_os = "linux", not(miri)))]
 mod idleness;
 mod lifecycle;
 mod panics;
 mod priorities;
+mod repeated_waits;
 mod resize;
 mod running;
 #[cfg(all(target_os = "linux", not(miri)))]

@@ -1,8 +1,10 @@
 //! Which queued job a worker takes next.
 
+use std::sync::{Arc, Barrier};
+
 use cotask::{CpuThreadPool, Priority, Task, blocking_wait, current_executor, yield_now};
 
-use crate::fixtures::{gate, occupy, with_each_size};
+use crate::fixtures::{eventually, gate, occupy, with_each_size};
 use crate::support::tally::Journal;
 use crate::support::watchdog;
 
@@ -77,6 +79,22 @@ fn children_inherit_the_priority() {
             let seen = blocking_wait(Task::new(Task::new(child)).schedule_on(&executor)).unwrap();
             assert_eq!(seen, executor);
             assert_eq!(seen == pool.executor(), priority == Priority::Normal);
+        }
+    });
+}
+
+#[test]
+fn a_burst_of_any_priority_wakes_as_many_workers_as_it_needs() {
+    with_each_size(|size| {
+        let pool = CpuThreadPool::new(size);
+        for priority in RISING {
+            eventually(|| pool.stats().idle == size);
+            let all_running = Arc::new(Barrier::new(size));
+            let jobs = Vec::from_iter((0..size).map(|_| {
+                let all_running = all_running.clone();
+                pool.with_priority(priority).spawn(async move { all_running.wait().is_leader() })
+            }));
+            assert_eq!(jobs.into_iter().map(blocking_wait).filter(|&leads| leads).count(), 1);
         }
     });
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use cotask::{CpuThreadPool, Priority, Task, blocking_wait, current_executor};
 
@@ -104,5 +105,34 @@ fn jobs_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() 
         pool.join();
         assert_eq!(*total.lock().unwrap(), jobs);
         assert!(started.get() <= size + 512, "{} threads were started", started.get());
+    });
+}
+
+#[test]
+fn a_pool_whose_spares_are_all_in_use_again_starts_more() {
+    watchdog(|| {
+        let pool = CpuThreadPool::new(1);
+        for depth in 1..8 {
+            assert_eq!(nest(pool.clone(), depth), depth);
+            eventually(|| pool.stats().running == 0);
+        }
+    });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs hundreds of threads")]
+fn there_are_at_most_256_spares_while_any_worker_can_run() {
+    watchdog(|| {
+        let ((pool, started, _), (key, gate)) = (counted_pool(2), gate());
+        let (held, gate) = (occupy(&pool, 1), futures::FutureExt::shared(gate));
+        for _ in 0..300 {
+            let gate = gate.clone();
+            pool.run(|| blocking_wait(gate));
+        }
+        eventually(|| started.get() >= 2 + 256);
+        thread::sleep(Duration::from_millis(50));
+        let threads = started.get();
+        drop((key, held));
+        assert_eq!(threads, 2 + 256);
     });
 }

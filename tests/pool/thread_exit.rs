@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use cotask::{CpuThreadPool, Task, blocking_wait, current_executor, promise, yield_now};
 
@@ -121,5 +122,17 @@ fn the_last_handle_may_die_in_the_destructor_of_a_worker_that_has_retired() {
         pool.resize(1).unwrap();
         drop(pool);
         eventually(|| stopped.get() == 2);
+    });
+}
+
+#[test]
+fn a_join_returns_only_after_the_destructors_of_the_workers_thread_locals() {
+    watchdog(|| {
+        let (pool, drops) = (CpuThreadPool::new(1), Tally::default());
+        let counted = drops.bump_on_drop();
+        let slow = on_drop(|| thread::sleep(Duration::from_millis(50)));
+        pool.run(|| KEPT.set(Some(Box::new((slow, counted)))));
+        pool.join();
+        assert_eq!(drops.get(), 1);
     });
 }

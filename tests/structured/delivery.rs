@@ -4,10 +4,12 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 
 use cotask::{
-    CancellationToken, Cancelled, Task, TaskExt, collect_all, is_cancelled, timeout, yield_now,
+    CancellationToken, Cancelled, Task, TaskExt, collect_all, is_cancelled, sleep, timeout,
+    yield_now,
 };
+use futures::FutureExt;
 
-use crate::kit::{everywhere, poll_once, seconds};
+use crate::kit::{everywhere, poll_once, seconds, simulate};
 
 #[test]
 fn a_value_that_waits_for_adopted_clean_up_is_still_delivered() {
@@ -55,5 +57,30 @@ fn a_delivery_polls_no_child_of_a_collect_that_has_nothing_to_give() {
         let shielded = Task::new(log.slowly("shielded").shield());
         assert_eq!(collect_all([counted, shielded]).cancel_on(yield_now()).await, Err(Cancelled));
         assert_eq!(log.entries(), ["polled", "shielded"]);
+    });
+}
+
+#[test]
+fn a_delivery_reaches_a_child_of_a_collect_that_nothing_has_woken() {
+    // Once it is claimed, the shield's timer wakes the executor instead of the collect.
+    let shielded = sleep(seconds(2)).map(|()| 7).shield();
+    let collected = collect_all([shielded]).cancel_on(sleep(seconds(1)));
+    assert_eq!(simulate(collected), (Ok(vec![7]), seconds(2)));
+}
+
+#[test]
+fn a_result_that_the_body_ignores_earns_it_one_poll() {
+    everywhere(|log| async move {
+        let mut ignored = log.slowly("shielded").shield();
+        let body = async {
+            assert!(poll_once(&mut ignored).await.is_pending());
+            poll_fn(|_| {
+                log.push("polled");
+                Poll::<()>::Pending
+            })
+            .await;
+        };
+        assert_eq!(body.cancel_on(yield_now()).await, Err(Cancelled));
+        assert_eq!(log.entries(), ["polled", "shielded", "polled"]);
     });
 }

@@ -161,3 +161,14 @@ fn contexts_that_each_hold_the_one_before_can_be_dropped() {
         assert_eq!(log.entries(), ["innermost"]);
     });
 }
+
+#[test]
+fn unstarted_shields_with_no_task_between_them_can_be_dropped() {
+    small_stack(|| {
+        let log = Log::default();
+        let capture = log.on_drop("innermost");
+        let innermost = pending().map(|()| drop(capture)).shield();
+        drop((0..LEVELS).fold(innermost, |inner, _| inner.shield()));
+        assert_eq!(log.entries(), ["innermost"]);
+    });
+}

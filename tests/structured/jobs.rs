@@ -227,3 +227,14 @@ fn every_waiter_on_a_shared_result_learns_of_its_failure() {
         }
     });
 }
+
+#[test]
+fn handles_are_equal_if_they_name_the_same_job() {
+    everywhere(|_| {
+        scope(|s| async move {
+            let child = s.spawn(async {});
+            assert_eq!(child.job(), child.job());
+            assert_ne!(child.job(), s.spawn(async {}).job());
+        })
+    });
+}

@@ -7,6 +7,7 @@ mod borrowing;
 mod cancellation;
 mod clean_up;
 mod collects;
+mod context_values;
 mod contexts;
 mod delivery;
 mod depth;

@@ -73,3 +73,11 @@ fn a_long_lived_job_holds_nothing_for_work_that_it_has_awaited_or_adopted() {
 fn timeouts_that_never_fire_are_freed_at_once() {
     watchdog(|| assert_flat(async || timeout(seconds(3600), yield_now()).await.unwrap()));
 }
+
+#[test]
+fn a_token_gives_back_the_room_for_a_spike_of_children() {
+    let root = CancellationToken::new();
+    let before = bytes_held_by_this_thread();
+    drop(Vec::from_iter((0..2000).map(|_| root.child())));
+    assert_eq!(bytes_held_by_this_thread(), before);
+}

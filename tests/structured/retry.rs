@@ -1,11 +1,14 @@
 //! `retry` and its backoff.
 
-use std::future::ready;
-use std::time::Duration;
+use std::future::{pending, ready};
+use std::time::{Duration, Instant};
 
-use cotask::{Backoff, CancellationToken, Cancelled, Task, TaskExt, now, retry, sleep};
+use cotask::{
+    Alarm, Backoff, CancellationToken, Cancelled, Clock, Task, TaskExt, now, retry, sleep,
+};
 
 use crate::kit::{everywhere, panic_of, seconds, simulate, throw};
+use crate::support::scaled;
 
 /// The pauses between attempts that all fail.
 fn pauses(backoff: Backoff) -> Vec<Duration> {
@@ -103,4 +106,42 @@ fn a_panic_is_not_retried() {
         assert_eq!(panic_of(retry(Backoff::immediate(5), attempt)).await, "attempt");
         assert_eq!(log.entries(), ["attempt"]);
     });
+}
+
+#[test]
+fn jitter_shortens_as_much_as_it_lengthens() {
+    let (exponents, _) = simulate(async {
+        let backoff = Backoff::exponential(4, seconds(1), Duration::MAX);
+        let mut exponents = Vec::new();
+        for _ in 0..scaled(5000) {
+            let mut attempts = [now(); 2];
+            let attempt = || {
+                attempts = [attempts[1], now()];
+                ready(Err::<(), ()>(()))
+            };
+            retry(backoff, attempt).await.unwrap_err();
+            exponents.push(((attempts[1] - attempts[0]).as_secs_f64() / 8.0).ln());
+        }
+        exponents
+    });
+    let count = exponents.len() as f64;
+    let (mean, standard_error) = (exponents.iter().sum::<f64>() / count, 0.2 / count.sqrt());
+    assert!(mean.abs() < 3.0 * standard_error, "{mean}");
+}
+
+#[test]
+fn a_clock_that_does_not_choose_the_jitter_leaves_it_to_chance() {
+    struct Plain;
+
+    impl Clock for Plain {
+        fn now(&self) -> Instant {
+            Instant::now()
+        }
+
+        fn alarm(&self, _: Instant) -> Alarm {
+            Box::pin(pending())
+        }
+    }
+
+    assert_ne!(Plain.random(), Plain.random());
 }

@@ -11,6 +11,7 @@ use cotask::{
 use futures::FutureExt;
 
 use crate::kit::{Log, everywhere, panic_of, throw, watched_message, yields};
+use crate::support::stepper::Stepper;
 use crate::support::watchdog;
 
 /// Launches two children that need async clean-up, and waits until both have started.
@@ -288,5 +289,29 @@ fn a_try_scope_gives_the_first_error_after_the_clean_up() {
         }
         let sum = try_scope(|s| async move { Ok::<_, ()>(s.spawn(async { Ok(1) }).await + 1) });
         assert_eq!(sum.await, Ok(2));
+    });
+}
+
+#[test]
+fn cancelling_a_try_scope_stops_its_children_and_is_no_error() {
+    everywhere(|log| async move {
+        let outcome = try_scope(async |s| {
+            s.launch(log.hang("started", "cleaned").map(Ok::<(), ()>));
+            log.until("started").await;
+            s.cancel();
+            Ok(7)
+        });
+        assert_eq!(outcome.await, Ok(7));
+        assert_eq!(log.entries(), ["started", "cleaned"]);
+    });
+}
+
+#[test]
+fn with_no_executor_a_scope_whose_children_all_wait_does_not_wake_itself() {
+    watchdog(|| {
+        let (promise, value) = cotask::promise();
+        let waiting = Stepper::suspended(scope(|s| s.spawn(value)));
+        promise.set_value(7).unwrap();
+        assert_eq!(waiting.finish(), 7);
     });
 }

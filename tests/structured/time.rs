@@ -1,6 +1,7 @@
 //! `sleep` and `timeout`, on a virtual clock and on the system's.
 
 use std::future::{pending, poll_fn};
+use std::pin::pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -183,4 +184,22 @@ fn a_timeout_reaches_a_child_that_never_suspends() {
         };
         assert!(timeout(limit, busy).await.is_err());
     });
+}
+
+#[test]
+fn a_timeout_that_has_ended_wakes_nobody_although_it_is_kept() {
+    let executor = ManualExecutor::new();
+    executor.spawn(async {
+        let mut kept = pin!(timeout(seconds(1), cotask::yield_now()));
+        kept.as_mut().await.unwrap();
+        sleep(seconds(3)).await;
+    });
+    executor.drain();
+    assert_eq!(executor.advance(seconds(2)), 0);
+}
+
+#[test]
+fn the_errors_say_what_happened() {
+    assert_eq!(TimedOut.to_string(), "the task timed out");
+    assert_eq!(Cancelled.to_string(), "the task was cancelled");
 }

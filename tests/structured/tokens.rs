@@ -143,3 +143,12 @@ fn a_long_chain_of_callbacks_fires_on_a_small_stack() {
         assert!(tokens.last().unwrap().is_cancelled());
     });
 }
+
+#[test]
+fn the_last_of_many_children_is_still_cancelled() {
+    let parent = CancellationToken::new();
+    let mut children = Vec::from_iter((0..scaled(5000)).map(|_| parent.child()));
+    children.truncate(1);
+    parent.cancel();
+    assert!(children[0].is_cancelled());
+}

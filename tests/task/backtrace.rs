@@ -129,3 +129,15 @@ fn mutual_recursion_is_folded() {
 fn a_few_repeats_are_not_folded() {
     assert_eq!(lines(&blocking_wait(beneath(2, leaf()))), ["leaf", "beneath", "beneath"]);
 }
+
+#[test]
+fn it_ends_with_a_plain_async_fn_that_was_started_or_waited_for() {
+    async fn plain() -> AsyncBacktrace {
+        leaf().await
+    }
+
+    watchdog(|| {
+        assert_eq!(names(&blocking_wait(plain())), ["leaf", "plain"]);
+        assert_eq!(names(&blocking_wait(CpuThreadPool::new(1).spawn(plain()))), ["leaf", "plain"]);
+    });
+}

@@ -200,3 +200,15 @@ fn references_are_equal_if_they_name_the_same_executor() {
     assert_ne!(ExecutorRef::new(&Queue::new()), reference);
     assert_eq!(current_executor(), None);
 }
+
+#[test]
+fn dropping_a_job_does_not_poll_its_task_in_place_even_to_hand_it_a_result() {
+    let (home, away) = (Queue::new(), Queue::new());
+    let child = sum(3).schedule_on(&away);
+    let started = ExecutorRef::new(&home).spawn(async { (child.await, thread::current().id()) });
+    assert_eq!([home.drain(), away.drain()], [1, 1]);
+    drop(home.pop().unwrap());
+    let (value, place) = watchdog(|| blocking_wait(started));
+    assert_eq!(value, 6);
+    assert_ne!(place, thread::current().id());
+}

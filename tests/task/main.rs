@@ -18,6 +18,7 @@ mod stack;
 mod support;
 mod unwinding;
 mod wake_cost;
+mod wakers;
 mod window;
 
 /// The levels of tasks that behave exactly as boxed futures do.

@@ -1,0 +1,51 @@
+//! What a thread keeps for itself goes back when it is idle, or exits.
+
+use std::cell::Cell;
+use std::thread;
+use std::time::Duration;
+
+use cotask::{CpuThreadPool, blocking_wait, current_executor, yield_now};
+
+use crate::meter::{MIB, held};
+use crate::support::process::isolated;
+use crate::support::tally::on_drop;
+
+#[test]
+fn threads_that_block_before_and_during_their_exit_leave_nothing_behind() {
+    const THREADS: usize = 100;
+    thread_local! {
+        static AT_EXIT: Cell<Option<Box<dyn Send>>> = const { Cell::new(None) };
+    }
+
+    isolated(|| {
+        let wait = || blocking_wait(yield_now());
+        let held_after_a_round = || {
+            for _ in 0..THREADS {
+                let body = move || {
+                    AT_EXIT.set(Some(Box::new(on_drop(wait))));
+                    wait();
+                };
+                thread::spawn(body).join().unwrap();
+            }
+            held()
+        };
+        let [first, second] = [(); 2].map(|()| held_after_a_round());
+        assert!(second < first + 16 * THREADS, "from {first} bytes to {second}");
+    });
+}
+
+#[test]
+fn an_idle_worker_gives_back_the_room_for_a_spike_of_jobs() {
+    isolated(|| {
+        let pool = CpuThreadPool::new(1);
+        let before = held();
+        // The queue alone then takes 16 MiB.
+        blocking_wait(pool.run(|| {
+            let executor = current_executor().unwrap();
+            (0..=MIB).for_each(|_| drop(executor.spawn(async {})));
+        }));
+        while held() > before + 10 * MIB {
+            thread::sleep(Duration::from_millis(1));
+        }
+    });
+}
