@@ -19,6 +19,7 @@ mod kit;
 #[path = "../../examples/walk/manifest.rs"]
 mod manifest;
 mod memory;
+mod preemption;
 mod random_trees;
 mod retry;
 mod scopes;
