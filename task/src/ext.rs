@@ -1,7 +1,7 @@
 //! The methods that any future gains.
 
 use crate::cancel::{self, CancelOn, CancellationToken, DetachOnCancel, Guarded, WithCancellation};
-use crate::context::{TaskContext, WithContext};
+use crate::context::{TaskContext, WithContext, WithValue};
 use crate::handles::AwaitTry;
 
 /// Error handling, cancellation and contexts for anything that can be awaited.
@@ -101,8 +101,8 @@ pub trait TaskExt: IntoFuture + Sized {
     }
 
     /// Runs this with `value` added to the awaiting task's [context](TaskContext).
-    fn with_value<V: Send + Sync + 'static>(self, value: V) -> WithContext<Self::IntoFuture> {
-        self.with_context(TaskContext::new().with(value))
+    fn with_value<V: Send + Sync + 'static>(self, value: V) -> WithValue<Self::IntoFuture, V> {
+        WithValue::new(self.into_future(), value)
     }
 }
 

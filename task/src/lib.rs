@@ -62,7 +62,7 @@ pub use collect::{
     collect_all_windowed, collect_any, collect_tuple, try_collect_all, try_collect_all_windowed,
     try_collect_tuple,
 };
-pub use context::{Interceptor, TaskContext, WithContext};
+pub use context::{Interceptor, TaskContext, WithContext, WithValue};
 #[cfg(feature = "macros")]
 pub use cotask_macros::task;
 pub use ext::TaskExt;

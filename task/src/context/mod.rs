@@ -1,11 +1,16 @@
 //! Typed values that follow a task wherever it runs.
 
 mod current;
+mod element;
+mod list;
+mod map;
 #[cfg(feature = "tracing")]
 mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{ContextPlace, capture, capture_if_changed, enter, is_unchanged, place};
-pub use values::{Interceptor, TaskContext};
-pub use with_context::WithContext;
+pub(crate) use current::{capture, capture_if_changed, current_id, enter, is_unchanged};
+pub use element::Interceptor;
+pub(crate) use list::ContextId;
+pub use values::TaskContext;
+pub use with_context::{WithContext, WithValue};

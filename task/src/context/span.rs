@@ -23,15 +23,14 @@ pub(super) fn is_tracing() -> bool {
     LevelFilter::current() != LevelFilter::OFF
 }
 
-/// `context` with the current span in it, unless it has that span already or there is none.
+/// The current context with the current span in it, unless it has that span already or there is none.
 #[inline]
-pub(super) fn with_current_span(context: &TaskContext) -> Option<TaskContext> {
+pub(super) fn with_current_span() -> Option<TaskContext> {
     if !is_tracing() {
         return None;
     }
     let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;
-    let carried = context
-        .find::<CarriedSpan>()
-        .and_then(|span| span.value().downcast_ref::<CarriedSpan>()?.0.id());
-    (carried != Some(current)).then(|| context.with_interceptor(CarriedSpan(Span::current())))
+    let carried = TaskContext::read(|span: &CarriedSpan| span.0.id()).flatten();
+    (carried != Some(current))
+        .then(|| TaskContext::current().with_interceptor(CarriedSpan(Span::current())))
 }

@@ -1,29 +1,49 @@
-//! The future that adds to the context for one child.
+//! The futures that add to the context for one child.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::element::Element;
+use super::list::List;
 use super::{TaskContext, enter};
 
 pin_project! {
-    /// The future of [`with_context`](crate::TaskExt::with_context) and
-    /// [`with_value`](crate::TaskExt::with_value).
+    /// The future of [`with_context`](crate::TaskExt::with_context).
     ///
     /// Dropping it drops a suspended child in the context that it ran in.
-    #[derive(Debug)]
     #[must_use = "futures do nothing unless awaited"]
     pub struct WithContext<F> {
+        #[pin]
+        child: Child<F, TaskContext>,
+    }
+}
+
+pin_project! {
+    /// The future of [`with_value`](crate::TaskExt::with_value).
+    ///
+    /// Dropping it drops a suspended child in the context that it ran in.
+    #[must_use = "futures do nothing unless awaited"]
+    pub struct WithValue<F, V> {
+        #[pin]
+        child: Child<F, V>,
+    }
+}
+
+pin_project! {
+    /// A future whose context is made at its first poll, from the current one and an `A`.
+    struct Child<F, A> {
         // `None` only during the drop.
         #[pin]
         future: Option<F>,
+        addition: Option<A>,
         context: TaskContext,
-        has_started: bool,
         is_suspended: bool,
     }
 
-    impl<F> PinnedDrop for WithContext<F> {
+    impl<F, A> PinnedDrop for Child<F, A> {
+        #[inline]
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
             if *this.is_suspended {
@@ -35,18 +55,52 @@ pin_project! {
 
 impl<F> WithContext<F> {
     pub(crate) fn new(future: F, context: TaskContext) -> Self {
-        Self { future: Some(future), context, has_started: false, is_suspended: false }
+        Self { child: Child::new(future, context) }
+    }
+}
+
+impl<F, V> WithValue<F, V> {
+    pub(crate) fn new(future: F, value: V) -> Self {
+        Self { child: Child::new(future, value) }
     }
 }
 
 impl<F: Future> Future for WithContext<F> {
     type Output = F::Output;
 
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        self.project().child.poll(cx, |current, context| current.plus(&context.0))
+    }
+}
+
+impl<F: Future, V: Send + Sync + 'static> Future for WithValue<F, V> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        self.project().child.poll(cx, |current, value| current.with(value, Element::plain))
+    }
+}
+
+impl<F, A> Child<F, A> {
+    #[inline]
+    fn new(future: F, addition: A) -> Self {
+        let context = TaskContext::new();
+        Self { future: Some(future), addition: Some(addition), context, is_suspended: false }
+    }
+}
+
+impl<F: Future, A> Child<F, A> {
+    #[inline(always)]
+    fn poll(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        add: impl FnOnce(&List, A) -> List,
+    ) -> Poll<F::Output> {
         let this = self.project();
-        if !*this.has_started {
-            this.context.inherit();
-            *this.has_started = true;
+        if let Some(addition) = this.addition.take() {
+            this.context.0 = List::with_current(|current| add(current, addition));
         }
         let future = this.future.as_pin_mut().expect("held until the drop");
         *this.is_suspended = false;
@@ -54,4 +108,9 @@ impl<F: Future> Future for WithContext<F> {
         *this.is_suspended = polled.is_pending();
         polled
     }
+}
+
+opaque_debug! {
+    WithContext[F];
+    WithValue[F, V];
 }

@@ -6,7 +6,7 @@ use std::task::{Context, Waker};
 
 use super::chain::Chain;
 use super::raw::{Frame, OfferSlot, Out, State};
-use crate::context::{self, ContextPlace, TaskContext};
+use crate::context::{self, ContextId, TaskContext};
 use crate::failure::{Exception, catch};
 use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
@@ -22,7 +22,7 @@ const MAX_SHORT_CUTS: u8 = 32;
 pub(super) struct Driver<'a> {
     chain: Chain,
     /// The context that the innermost frame is polled in.
-    context: Cell<ContextPlace>,
+    context: Cell<ContextId>,
     /// A child inside a scope or a timeout must be polled through it, so it is not offered.
     site: SiteId,
     spy: Spy<'a>,
@@ -56,7 +56,7 @@ impl Driver<'_> {
         let driver = Driver {
             // SAFETY: the caller may use `root`.
             chain: unsafe { Chain::take(root) },
-            context: Cell::new(context::place()),
+            context: Cell::new(context::current_id()),
             site: site::current_id(),
             spy: Spy::new(waker),
             offer: OfferSlot::new(ptr::null_mut()),
@@ -173,7 +173,7 @@ impl Driver<'_> {
         cx: &mut Context<'_>,
         out: Option<Out>,
     ) -> Pause {
-        self.context.set(context::place());
+        self.context.set(context::current_id());
         self.spy.reset();
         let mut frame = self.chain.innermost();
         loop {

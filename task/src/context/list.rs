@@ -1,0 +1,223 @@
+//! An immutable list of elements whose tails are shared, and the one that is in force on this thread.
+//!
+//! # Ownership
+//!
+//! 1. A [`List`] owns one count of its first link. The last owner frees the link. Links never change.
+//! 2. `CURRENT.first` is the first link of the list lent to the innermost [`List::enter`] on this
+//!    stack, which puts the previous one back before its borrow ends.
+//! 3. The thread owns `CURRENT.reserve` further counts of that link, and gives them up when it leaves
+//!    the list. Clones and drops draw on the reserve and add to it, so that a task can copy its own
+//!    context again and again without an atomic.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::cell::Cell;
+use std::hash::BuildHasher;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::{iter, process};
+
+use rustc_hash::FxBuildHasher;
+
+use super::element::Element;
+use crate::sync::atomic::AtomicUsize;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::per_thread;
+use crate::{memory, stack};
+
+const BUCKETS: usize = 8;
+
+/// Elements, newest first.
+#[derive(Default)]
+pub(super) struct List(Option<NonNull<Link>>);
+
+// SAFETY: a link is `Send` and `Sync`, and is shared as by an `Arc`.
+unsafe impl Send for List {}
+// SAFETY: as above.
+unsafe impl Sync for List {}
+
+struct Link {
+    element: Element,
+    older: List,
+    /// For each bucket of keys, its newest link from this one down.
+    index: [Option<NonNull<Link>>; BUCKETS],
+    /// Whether this element or an older one is an interceptor.
+    intercepts: bool,
+    owners: AtomicUsize,
+}
+
+/// Tells live lists apart. Clones share theirs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ContextId(usize);
+
+struct Current {
+    first: Cell<Option<NonNull<Link>>>,
+    reserve: Cell<usize>,
+}
+
+per_thread! {
+    static CURRENT: Current = Current { first: Cell::new(None), reserve: Cell::new(0) };
+}
+
+impl List {
+    pub(super) const EMPTY: Self = Self(None);
+
+    /// This list with the element that `make` gives in front. It is built in place.
+    #[inline(always)]
+    pub(super) fn push(self, make: impl FnOnce() -> Element) -> Self {
+        let link = memory::place(move || {
+            let element = make();
+            let index = self.link().map_or([None; BUCKETS], |older| older.index);
+            let intercepts = element.intercepts() || self.intercepts();
+            Link { element, older: self, index, intercepts, owners: AtomicUsize::new(1) }
+        });
+        // SAFETY: nothing else knows the link yet.
+        let Link { element, index, .. } = unsafe { &mut *link.as_ptr() };
+        index[bucket(element.key())] = Some(link);
+        Self(Some(link))
+    }
+
+    #[inline(always)]
+    pub(super) fn with_current<R>(borrower: impl FnOnce(&Self) -> R) -> R {
+        // By rule 2, its lender's count lasts throughout this call.
+        borrower(&ManuallyDrop::new(Self(CURRENT.with(|current| current.first.get()))))
+    }
+
+    /// Runs `work` with this list in force.
+    #[inline(always)]
+    pub(super) fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _outer = CURRENT.with(|current| Outer {
+            first: current.first.replace(self.0),
+            reserve: current.reserve.take(),
+        });
+        work()
+    }
+
+    #[inline(always)]
+    pub(super) fn id(&self) -> ContextId {
+        ContextId(self.0.map_or(0, |link| link.addr().get()))
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    #[inline]
+    pub(super) fn intercepts(&self) -> bool {
+        self.link().is_some_and(|link| link.intercepts)
+    }
+
+    /// The newest element, and the others.
+    #[inline]
+    pub(super) fn split(&self) -> Option<(&Element, &Self)> {
+        self.link().map(|link| (&link.element, &link.older))
+    }
+
+    #[inline]
+    pub(super) fn newest_first(&self) -> impl Iterator<Item = &Element> {
+        let mut rest = self;
+        iter::from_fn(move || {
+            let (element, older) = rest.split()?;
+            rest = older;
+            Some(element)
+        })
+    }
+
+    /// The newest element with this key.
+    #[inline]
+    pub(super) fn find(&self, key: TypeId) -> Option<&Element> {
+        let mut rest = self;
+        loop {
+            // SAFETY: an index points at its own link or an older one, which that link keeps alive.
+            let link = unsafe { rest.link()?.index[bucket(key)]?.as_ref() };
+            if link.element.key() == key {
+                return Some(&link.element);
+            }
+            rest = &link.older;
+        }
+    }
+
+    #[inline(always)]
+    fn link(&self) -> Option<&Link> {
+        // SAFETY: rule 1: our count keeps the link alive.
+        self.0.map(|link| unsafe { link.as_ref() })
+    }
+}
+
+/// For a known type this is a constant.
+#[inline(always)]
+fn bucket(key: TypeId) -> usize {
+    FxBuildHasher.hash_one(key) as usize % BUCKETS
+}
+
+impl Clone for List {
+    #[inline]
+    fn clone(&self) -> Self {
+        if let Some(link) = self.link()
+            && !change_reserve(self, |reserve| reserve.checked_sub(1))
+            && link.owners.fetch_add(1, Relaxed) > isize::MAX as usize
+        {
+            // Only leaked clones can count this high, and a wrap would free the link early.
+            process::abort();
+        }
+        Self(self.0)
+    }
+}
+
+impl Drop for List {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(link) = self.0
+            && !change_reserve(self, |reserve| Some(reserve + 1))
+        {
+            // SAFETY: this is the count that the list owns.
+            unsafe { release(link) };
+        }
+    }
+}
+
+/// Moves a count between `list` and the reserve, if it is in force and `change` allows.
+#[inline(always)]
+fn change_reserve(list: &List, change: impl FnOnce(usize) -> Option<usize>) -> bool {
+    CURRENT.with(|Current { first, reserve }| {
+        first.get() == list.0 && change(reserve.get()).map(|count| reserve.set(count)).is_some()
+    })
+}
+
+/// # Safety
+///
+/// The caller gives up one count of `link`.
+unsafe fn release(link: NonNull<Link>) {
+    // SAFETY: the caller's count keeps the link alive until it is given up here.
+    let owners = unsafe { &link.as_ref().owners };
+    // `Acquire` pairs with the `Release` of each owner that has left.
+    if owners.load(Acquire) == 1 || owners.fetch_sub(1, AcqRel) == 1 {
+        // A value may hold the context before it, and so on without limit.
+        // SAFETY: rule 1. The parts move out first, so a destructor's panic leaks nothing.
+        stack::ensure(move || unsafe {
+            let Link { element, older, .. } = link.read();
+            memory::release(link);
+            drop((element, older));
+        });
+    }
+}
+
+/// What was in force before a list was entered.
+struct Outer {
+    first: Option<NonNull<Link>>,
+    reserve: usize,
+}
+
+impl Drop for Outer {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let (left, reserve) = CURRENT.with(|current| {
+            (current.first.replace(self.first), current.reserve.replace(self.reserve))
+        });
+        if let (Some(link), 1..) = (left, reserve) {
+            // SAFETY: rules 2 and 3: these counts are the thread's, and the lender's outlasts them.
+            unsafe { link.as_ref() }.owners.fetch_sub(reserve, Release);
+        }
+    }
+}
