@@ -80,8 +80,8 @@ fn read<const KEY: u8>() -> u64 {
 
 /// Each read is a call, or the compiler would lift a `task_local!`'s out of the loop.
 async fn reads<const N: usize>(each: [fn() -> u64; N]) -> u64 {
-    let each = black_box(each);
-    (0..COUNT / N as u64).map(|_| each.iter().map(|read| read()).sum::<u64>()).sum()
+    let repeat = |read: fn() -> u64| (0..COUNT / N as u64).map(|_| read()).sum::<u64>();
+    black_box(each).map(repeat).iter().sum()
 }
 
 /// Every read must find the value 1.
