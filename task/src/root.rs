@@ -46,8 +46,7 @@ impl<F: Future> RootJob<F> {
         let this = self.project();
         let (job, waker) = (&*this.node, cx.waker());
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
-        let poll =
-            || site::enter_site(job, Some(home), waker, || this.stage.poll(job, |_| stop, cx));
+        let poll = || site::enter(job, Some(home), waker, || this.stage.poll(job, |_| stop, cx));
         trail::restart(true, poll).map_err(Exception::received)
     }
 }

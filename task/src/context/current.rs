@@ -3,11 +3,12 @@
 use std::any::TypeId;
 
 use super::element::{Element, Interceptor};
-use super::list::{ContextId, List};
+use super::list::{ContextId, List, current_id};
 #[cfg(feature = "tracing")]
 use super::span::with_current_span;
 use super::values::TaskContext;
 use crate::failure::contain;
+use crate::registers::{Registers, with_registers};
 
 impl TaskContext {
     /// The context of the running task. Outside any task it is empty.
@@ -30,11 +31,6 @@ impl TaskContext {
     }
 }
 
-#[inline(always)]
-pub(crate) fn current_id() -> ContextId {
-    List::with_current(List::id)
-}
-
 /// What work must carry if it is to run outside the present call.
 #[inline]
 pub(crate) fn capture() -> TaskContext {
@@ -43,17 +39,17 @@ pub(crate) fn capture() -> TaskContext {
 
 /// [`capture`], unless that would give the context `known`.
 pub(crate) fn capture_if_changed(known: ContextId) -> Option<TaskContext> {
-    with_current_span().or_else(|| (current_id() != known).then(TaskContext::current))
+    with_current_span().or_else(|| (with_registers(current_id) != known).then(TaskContext::current))
 }
 
 /// Whether [`capture_if_changed`] is sure to give nothing.
 #[inline(always)]
-pub(crate) fn is_unchanged(known: ContextId) -> bool {
+pub(crate) fn is_unchanged(registers: &Registers, known: ContextId) -> bool {
     #[cfg(feature = "tracing")]
     if super::span::is_tracing() {
         return false;
     }
-    current_id() == known
+    current_id(registers) == known
 }
 
 #[cfg(not(feature = "tracing"))]

@@ -3,15 +3,14 @@
 //! # Ownership
 //!
 //! 1. A [`List`] owns one count of its first link. The last owner frees the link. Links never change.
-//! 2. `CURRENT.first` is the first link of the list lent to the innermost [`List::enter`] on this
-//!    stack, which puts the previous one back before its borrow ends.
-//! 3. The thread owns `CURRENT.reserve` further counts of that link, and gives them up when it leaves
+//! 2. The `context` register is the first link of the list lent to the innermost [`List::enter`] on
+//!    this stack, which puts the previous one back before its borrow ends.
+//! 3. The thread owns `context_reserve` further counts of that link, and gives them up when it leaves
 //!    the list. Clones and drops draw on the reserve and add to it, so that a task can copy its own
 //!    context again and again without an atomic.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
-use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
@@ -20,9 +19,9 @@ use std::{iter, process};
 use rustc_hash::FxBuildHasher;
 
 use super::element::Element;
+use crate::registers::{Registers, with_registers};
 use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::per_thread;
 use crate::{memory, stack};
 
 const BUCKETS: usize = 8;
@@ -48,15 +47,11 @@ struct Link {
 
 /// Tells live lists apart. Clones share theirs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ContextId(usize);
+pub(crate) struct ContextId(Option<NonNull<()>>);
 
-struct Current {
-    first: Cell<Option<NonNull<Link>>>,
-    reserve: Cell<usize>,
-}
-
-per_thread! {
-    static CURRENT: Current = Current { first: Cell::new(None), reserve: Cell::new(0) };
+#[inline(always)]
+pub(crate) fn current_id(registers: &Registers) -> ContextId {
+    ContextId(registers.context.get())
 }
 
 impl List {
@@ -80,22 +75,26 @@ impl List {
     #[inline(always)]
     pub(super) fn with_current<R>(borrower: impl FnOnce(&Self) -> R) -> R {
         // By rule 2, its lender's count lasts throughout this call.
-        borrower(&ManuallyDrop::new(Self(CURRENT.with(|current| current.first.get()))))
+        borrower(&ManuallyDrop::new(Self(with_registers(current_id).0.map(NonNull::cast))))
     }
 
     /// Runs `work` with this list in force.
     #[inline(always)]
     pub(super) fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
-        let _outer = CURRENT.with(|current| Outer {
-            first: current.first.replace(self.0),
-            reserve: current.reserve.take(),
-        });
-        work()
+        with_registers(
+            #[inline(always)]
+            |registers| {
+                let context = registers.context.replace(self.id().0);
+                let _outer =
+                    Outer { registers, context, reserve: registers.context_reserve.take() };
+                work()
+            },
+        )
     }
 
     #[inline(always)]
     pub(super) fn id(&self) -> ContextId {
-        ContextId(self.0.map_or(0, |link| link.addr().get()))
+        ContextId(self.0.map(NonNull::cast))
     }
 
     #[inline]
@@ -180,8 +179,10 @@ impl Drop for List {
 /// Moves a count between `list` and the reserve, if it is in force and `change` allows.
 #[inline(always)]
 fn change_reserve(list: &List, change: impl FnOnce(usize) -> Option<usize>) -> bool {
-    CURRENT.with(|Current { first, reserve }| {
-        first.get() == list.0 && change(reserve.get()).map(|count| reserve.set(count)).is_some()
+    with_registers(|registers| {
+        let reserve = &registers.context_reserve;
+        current_id(registers) == list.id()
+            && change(reserve.get()).map(|count| reserve.set(count)).is_some()
     })
 }
 
@@ -204,20 +205,20 @@ unsafe fn release(link: NonNull<Link>) {
 }
 
 /// What was in force before a list was entered.
-struct Outer {
-    first: Option<NonNull<Link>>,
+struct Outer<'a> {
+    registers: &'a Registers,
+    context: Option<NonNull<()>>,
     reserve: usize,
 }
 
-impl Drop for Outer {
+impl Drop for Outer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        let (left, reserve) = CURRENT.with(|current| {
-            (current.first.replace(self.first), current.reserve.replace(self.reserve))
-        });
+        let left = self.registers.context.replace(self.context);
+        let reserve = self.registers.context_reserve.replace(self.reserve);
         if let (Some(link), 1..) = (left, reserve) {
             // SAFETY: rules 2 and 3: these counts are the thread's, and the lender's outlasts them.
-            unsafe { link.as_ref() }.owners.fetch_sub(reserve, Release);
+            unsafe { link.cast::<Link>().as_ref() }.owners.fetch_sub(reserve, Release);
         }
     }
 }

@@ -9,8 +9,8 @@ mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{capture, capture_if_changed, current_id, enter, is_unchanged};
+pub(crate) use current::{capture, capture_if_changed, enter, is_unchanged};
 pub use element::Interceptor;
-pub(crate) use list::ContextId;
+pub(crate) use list::{ContextId, current_id};
 pub use values::TaskContext;
 pub use with_context::{WithContext, WithValue};

@@ -33,6 +33,11 @@ impl Drop for Contexts {
 }
 
 impl Chain {
+    #[inline(always)]
+    pub(super) fn new(root: Frame) -> Self {
+        Self { innermost: Cell::new(root), length: Cell::new(0), contexts: Cell::new(None) }
+    }
+
     /// Takes the chain out of `root`, or starts an empty one.
     ///
     /// # Safety
@@ -40,13 +45,7 @@ impl Chain {
     /// The caller may use `root`.
     #[inline(always)]
     pub(super) unsafe fn take(root: Frame) -> Self {
-        let State::Driving(stored) = root.state() else {
-            return Self {
-                innermost: Cell::new(root),
-                length: Cell::new(0),
-                contexts: Cell::new(None),
-            };
-        };
+        let State::Driving(stored) = root.state() else { return Self::new(root) };
         root.set_state(State::Started);
         // SAFETY: `store` placed the chain there, and the state no longer points to it.
         unsafe {
@@ -143,7 +142,7 @@ impl Chain {
         result
     }
 
-    /// See [`crate::trail::Chain::visit`].
+    /// See [`crate::trail::Frames::visit`].
     pub(super) fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize {
         let visited = self.length().min(limit);
         let frames = iter::successors(Some(self.innermost()), |frame| frame.parent());

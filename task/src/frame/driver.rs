@@ -8,6 +8,7 @@ use super::chain::Chain;
 use super::raw::{Frame, OfferSlot, Out, State};
 use crate::context::{self, ContextId, TaskContext};
 use crate::failure::{Exception, catch};
+use crate::registers::{with_registers, with_replaced};
 use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
 use crate::stack;
@@ -50,23 +51,39 @@ impl Driver<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`Frame::poll`], and `root` is `Started` or `Driving`.
+    /// As for [`Frame::poll`], `root` is `Started`, and `chain` is its own.
     #[inline(always)]
-    pub(super) unsafe fn drive(root: Frame, waker: &Waker, out: Option<Out>) -> bool {
+    pub(super) unsafe fn drive(
+        root: Frame,
+        chain: Chain,
+        top: Position<'_>,
+        waker: &Waker,
+        out: Option<Out>,
+    ) -> bool {
+        let registers = top.registers();
         let driver = Driver {
-            // SAFETY: the caller may use `root`.
-            chain: unsafe { Chain::take(root) },
-            context: Cell::new(context::current_id()),
-            site: site::current_id(),
-            spy: Spy::new(waker),
+            chain,
+            context: Cell::new(context::current_id(registers)),
+            site: site::current_id(registers),
+            spy: Spy::new(waker, registers),
             offer: OfferSlot::new(ptr::null_mut()),
             offer_changes_context: Cell::new(false),
             second_look_from: Cell::new(0),
             short_cuts: Cell::new(0),
         };
         // SAFETY: passed on from the caller.
-        let run = |waker: &Waker| unsafe { driver.run(&mut Context::from_waker(waker), out) };
-        let ended = trail::with_top(|top| top.drive(root.name(), &driver, || driver.spy.lend(run)));
+        let ended = top.drive(
+            root.name(),
+            &driver,
+            #[inline(always)]
+            || {
+                driver.spy.lend(
+                    registers,
+                    #[inline(always)]
+                    |waker| unsafe { driver.run(&mut Context::from_waker(waker), out) },
+                )
+            },
+        );
         if !ended {
             driver.chain.store(root);
         }
@@ -86,27 +103,28 @@ impl Driver<'_> {
         true
     }
 
-    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no
-    /// call, and so saves no registers.
-    #[inline(never)]
+    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no call.
+    #[inline(always)]
     pub(super) fn offer_plainly(
         top: Position<'_>,
         frame: Frame,
         handle: usize,
         waker: &Waker,
     ) -> bool {
-        let driver = Self::open_to(&top, handle, waker)
-            .filter(|driver| context::is_unchanged(driver.context.get()) && preempt::spend(1));
+        let driver = Self::open_to(&top, handle, waker).filter(|driver| {
+            context::is_unchanged(top.registers(), driver.context.get())
+                && preempt::spend(top.registers(), 1)
+        });
         driver.map(|driver| driver.receive(frame, false)).is_some()
     }
 
     #[inline(always)]
     fn open_to<'t>(top: &'t Position<'_>, handle: usize, waker: &Waker) -> Option<&'t Driver<'t>> {
-        // SAFETY: `Driver` is the only `Chain`.
+        // SAFETY: `Driver` is the only `Frames`.
         let driver = unsafe { &*ptr::from_ref(top.chain()?).cast::<Driver<'_>>() };
         let is_open = driver.chain.innermost().contains(handle)
             && driver.spy.is(waker)
-            && driver.site == site::current_id()
+            && driver.site == site::current_id(top.registers())
             && driver.offer.load(Relaxed).is_null();
         is_open.then_some(driver)
     }
@@ -147,6 +165,7 @@ impl Driver<'_> {
                 Pause::ContextLeft => self.chain.pop_context(),
                 Pause::Continue => {}
             }
+            self.spy.reset();
         }
     }
 
@@ -158,7 +177,11 @@ impl Driver<'_> {
     #[inline(never)]
     unsafe fn run_in(&self, owner: Frame, context: TaskContext, cx: &mut Context<'_>) -> Pause {
         // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
-        context::enter(&context, || unsafe { self.run_frames(Some(owner), cx, None) })
+        context::enter(&context, || {
+            with_replaced(&self.context, with_registers(context::current_id), || unsafe {
+                self.run_frames(Some(owner), cx, None)
+            })
+        })
     }
 
     /// The hot loop.
@@ -173,8 +196,6 @@ impl Driver<'_> {
         cx: &mut Context<'_>,
         out: Option<Out>,
     ) -> Pause {
-        self.context.set(context::current_id());
-        self.spy.reset();
         let mut frame = self.chain.innermost();
         loop {
             let parent = frame.parent();
@@ -236,7 +257,11 @@ impl Driver<'_> {
         let context = self.take_offered_context().unwrap_or_else(TaskContext::current);
         let waker = self.spy.real();
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
-        let start = || unsafe { Driver::drive(child, waker, None) };
+        let start = || {
+            trail::with_top(|top| unsafe {
+                Driver::drive(child, Chain::new(child), top, waker, None)
+            })
+        };
         if stack::ensure(|| context::enter(&context, start)) {
             // A wake walks everything above the parent, and a poll its other children. Either would
             // be quadratic if it were the long one at every level.
@@ -275,7 +300,7 @@ impl Driver<'_> {
     }
 }
 
-impl trail::Chain for Driver<'_> {
+impl trail::Frames for Driver<'_> {
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize {
         self.chain.visit(limit, visit)
     }

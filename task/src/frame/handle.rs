@@ -4,7 +4,7 @@ use std::marker::{PhantomData, PhantomPinned};
 use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use super::chain::Chain;
 use super::driver::Driver;
@@ -12,6 +12,9 @@ use super::raw::{Frame, Out, State};
 use crate::runtime::preempt;
 use crate::stack;
 use crate::trail::{self, Position, Spy, Usage, WINDOW};
+
+/// Stands for the address of a handle whose frame must not be offered. No frame contains it.
+const NOT_OFFERED: usize = 0;
 
 /// Owns a frame whose future gives a `T` and may borrow for `'a`.
 ///
@@ -67,7 +70,7 @@ impl<T, const STATIC: bool> Handle<'_, T, STATIC> {
         let frame = this.frame.expect("a task was polled after it had ended");
         let mut output = MaybeUninit::<T>::uninit();
         let out = NonNull::from_mut(&mut output).cast();
-        let address = if may_offer { ptr::from_mut(this).addr() } else { 0 };
+        let address = if may_offer { ptr::from_mut(this).addr() } else { NOT_OFFERED };
 
         // SAFETY: we own the frame, its borrows last as long as `self`, and `out` has room for a `T`.
         let ended = trail::with_top(
@@ -93,8 +96,8 @@ impl<T, const STATIC: bool> Future for Handle<'_, T, STATIC> {
     }
 }
 
-/// Polls a frame, and returns whether it ended. `handle` is the address of the pinned handle, or 0 if
-/// the frame must not be offered. Only the three common cases are here, since every await inlines it.
+/// Polls a frame, and returns whether it ended. `handle` is the address of the pinned handle, or
+/// [`NOT_OFFERED`]. Only the two commonest cases are here, since every await inlines it.
 ///
 /// # Safety
 ///
@@ -107,14 +110,14 @@ unsafe fn poll_frame(
     out: Out,
     handle: usize,
 ) -> bool {
-    let (state, depth) = (frame.state(), outer.depth());
+    let (state, depth, registers) = (frame.state(), outer.depth(), outer.registers());
     let is_fresh = matches!(state, State::Fresh);
     // SAFETY: passed on from the caller, with the state checked for each call.
     unsafe {
         if depth < WINDOW {
             if matches!(state, State::Fresh | State::Started)
-                && stack::has_room()
-                && preempt::spend(is_fresh.into())
+                && stack::has_room(registers)
+                && preempt::spend(registers, is_fresh.into())
             {
                 frame.set_state(State::Started);
                 return frame.poll_inline(outer, depth + 1, cx, out);
@@ -122,11 +125,88 @@ unsafe fn poll_frame(
         } else if matches!(state, State::Done) {
             frame.take_output(out);
             return true;
-        } else if is_fresh && Driver::offer_plainly(outer, frame, handle, cx.waker()) {
-            return false;
+        }
+        poll_out_of_line(frame, outer, cx, out, handle)
+    }
+}
+
+/// The usual ways for a frame to start other than inline. It only jumps on, and so saves no registers.
+///
+/// # Safety
+///
+/// As for [`poll_frame`].
+#[inline(never)]
+unsafe fn poll_out_of_line(
+    frame: Frame,
+    outer: Position<'_>,
+    cx: &mut Context<'_>,
+    out: Out,
+    handle: usize,
+) -> bool {
+    // SAFETY: passed on from the caller, with the state checked for each call.
+    unsafe {
+        if matches!(frame.state(), State::Fresh) {
+            let (depth, registers) = (outer.depth(), outer.registers());
+            if outer.is_driver() {
+                if Driver::offer_plainly(outer, frame, handle, cx.waker()) {
+                    return false;
+                }
+            } else if depth == WINDOW {
+                if stack::has_room(registers) && preempt::spend(registers, 1) {
+                    frame.set_state(State::Started);
+                    return start_driving(frame, outer, cx, out);
+                }
+            } else if !stack::has_room(registers) && preempt::spend(registers, 1) {
+                frame.set_state(State::Started);
+                return start_on_segment(frame, outer, cx, out);
+            }
         }
         poll_slowly(frame, outer, cx, out, handle)
     }
+}
+
+/// # Safety
+///
+/// As for [`poll_frame`], and the frame is `Started`.
+#[inline(never)]
+unsafe fn start_driving(frame: Frame, outer: Position<'_>, cx: &mut Context<'_>, out: Out) -> bool {
+    // SAFETY: passed on from the caller.
+    let ended = unsafe { Driver::drive(frame, Chain::new(frame), outer, cx.waker(), Some(out)) };
+    note_suspension(ended, cx.waker(), Usage::Busy)
+}
+
+/// # Safety
+///
+/// As for [`poll_frame`], and the frame is `Started` and within the window.
+#[inline(never)]
+unsafe fn start_on_segment(
+    frame: Frame,
+    outer: Position<'_>,
+    cx: &mut Context<'_>,
+    out: Out,
+) -> bool {
+    // The closure is copied between the stacks, which is quick only if it is one word.
+    let call = &mut (frame, cx, out);
+    // SAFETY: passed on from the caller.
+    let poll = || unsafe {
+        let (frame, cx, out) = { call };
+        frame.poll(cx, Some(*out))
+    };
+    outer.nest(
+        outer.depth() + 1,
+        frame.name(),
+        #[inline(always)]
+        || stack::grow(outer.registers(), poll),
+    )
+}
+
+/// Tells a spy behind `waker` about a frame that has not `ended`, and gives that back.
+#[inline(always)]
+fn note_suspension(ended: bool, waker: &Waker, usage: Usage) -> bool {
+    if !ended && let Some(spy) = Spy::behind(waker) {
+        spy.note(usage);
+    }
+    ended
 }
 
 /// # Safety
@@ -160,22 +240,19 @@ unsafe fn poll_slowly(
         State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
     // Beneath a driver that will not have this frame, a new window opens.
-    let depth = if outer.chain().is_some() { 0 } else { outer.depth() };
+    let depth = if outer.is_driver() { 0 } else { outer.depth() };
     let drives = has_chain || depth == WINDOW || (depth == 0 && trail::is_recording());
     let ended = stack::ensure(|| {
         // SAFETY: the frame holds its future, whose borrows last as long as the caller.
         unsafe {
             if drives {
-                Driver::drive(frame, cx.waker(), Some(out))
+                Driver::drive(frame, Chain::take(frame), outer, cx.waker(), Some(out))
             } else {
                 frame.poll_inline(outer, depth + 1, cx, out)
             }
         }
     });
-    if !ended && let Some(spy) = Spy::behind(cx.waker()) {
-        spy.note(if drives { Usage::Busy } else { Usage::Awaited });
-    }
-    ended
+    note_suspension(ended, cx.waker(), if drives { Usage::Busy } else { Usage::Awaited })
 }
 
 impl<T, const STATIC: bool> Drop for Handle<'_, T, STATIC> {

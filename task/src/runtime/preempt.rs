@@ -20,16 +20,13 @@ const TIME_SLICE: Duration = Duration::from_millis(1);
 /// Counts one await, and returns whether it must answer `Pending`. If so, `waker` has been woken.
 #[inline(always)]
 pub(crate) fn checkpoint(waker: &Waker) -> bool {
-    !spend(1) && yields(waker)
+    !with_registers(|registers| spend(registers, 1)) && yields(waker)
 }
 
 /// The fast half of [`checkpoint`]: counts `awaits`, unless a check is due.
 #[inline(always)]
-pub(crate) fn spend(awaits: u32) -> bool {
-    MODELLING
-        || with_registers(|Registers { budget, .. }| {
-            budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some()
-        })
+pub(crate) fn spend(Registers { budget, .. }: &Registers, awaits: u32) -> bool {
+    MODELLING || budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some()
 }
 
 #[cold]

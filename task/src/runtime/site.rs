@@ -2,12 +2,11 @@
 //!
 //! # Ownership
 //!
-//! `CURRENT` is null, or points at the site of the innermost [`enter_site`] on this stack, which
+//! The `site` register is null, or points at the site of the innermost [`enter`] on this stack, which
 //! puts the previous pointer back before it returns. So it is valid for any call made from there.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::ptr;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
@@ -15,13 +14,9 @@ use std::time::Instant;
 use super::executor::fallback;
 use super::job::Node;
 use super::{Clock, Executor, ExecutorRef};
+use crate::registers::{Registers, with_registers, with_replaced};
 use crate::stack;
-use crate::sync::per_thread;
 use crate::trail::{AsyncBacktrace, NameFn};
-
-per_thread! {
-    static CURRENT: Cell<*const Site<'static>> = Cell::new(ptr::null());
-}
 
 /// A job that is being polled. It has no [`Node`] until something needs one.
 pub(crate) trait JobSource {
@@ -71,56 +66,50 @@ pub(crate) enum Home<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct SiteId(usize);
 
-#[inline]
-pub(crate) fn current_id() -> SiteId {
-    SiteId(CURRENT.with(Cell::get).addr())
+#[inline(always)]
+pub(crate) fn current_id(registers: &Registers) -> SiteId {
+    SiteId(registers.site.get().addr())
 }
 
 #[inline]
 pub(crate) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
+    let site = with_registers(|registers| registers.site.get());
     // SAFETY: see the module's rule; the reference does not outlive this call.
-    read(unsafe { CURRENT.with(Cell::get).as_ref() })
+    read(unsafe { site.cast::<Site<'_>>().as_ref() })
 }
 
 /// Runs `work` in `job`: a root with the given home, or else part of the current job.
 #[inline(always)]
-pub(crate) fn enter_site<R>(
+pub(crate) fn enter<R>(
     job: &dyn JobSource,
     home: Option<&Home<'_>>,
     waker: &Waker,
     work: impl FnOnce() -> R,
 ) -> R {
-    struct Restore(*const Site<'static>);
-
-    impl Drop for Restore {
+    with_registers(
         #[inline(always)]
-        fn drop(&mut self) {
-            CURRENT.with(|current| current.set(self.0));
-        }
-    }
-
-    let restore = Restore(CURRENT.with(Cell::get));
-    // SAFETY: see the module's rule; the reference does not outlive this call.
-    let outer: Option<&Site<'_>> = unsafe { restore.0.as_ref() };
-    let own_root;
-    let root = match (home, outer) {
-        (None, Some(outer)) => outer.root,
-        _ => {
-            let home = home.unwrap_or(&Home::Hosted);
-            own_root = Root {
-                home,
-                job,
-                overdue_since: Cell::new(None),
-                is_delivering: Cell::new(false),
-                outer,
+        |registers| {
+            // SAFETY: see the module's rule; the reference does not outlive this call.
+            let outer = unsafe { registers.site.get().cast::<Site<'_>>().as_ref() };
+            let own_root;
+            let root = match (home, outer) {
+                (None, Some(outer)) => outer.root,
+                _ => {
+                    let home = home.unwrap_or(&Home::Hosted);
+                    own_root = Root {
+                        home,
+                        job,
+                        overdue_since: Cell::new(None),
+                        is_delivering: Cell::new(false),
+                        outer,
+                    };
+                    &own_root
+                }
             };
-            &own_root
-        }
-    };
-    let site = Site { job, waker, root };
-    CURRENT.with(|current| current.set((&raw const site).cast()));
-    let _restore = restore;
-    work()
+            let site = Site { job, waker, root };
+            with_replaced(&registers.site, (&raw const site).cast(), work)
+        },
+    )
 }
 
 /// The node of the nearest enclosing job.
@@ -231,7 +220,5 @@ pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
         });
     }
 
-    let (mut wait, mut result) = (Some(wait), None);
-    with_current(|site| tell(site, &mut || result = wait.take().map(|wait| wait())));
-    result.expect("`Executor::block_in_place` must call its argument once")
+    stack::call_erased(wait, |wait| with_current(|site| tell(site, wait)))
 }

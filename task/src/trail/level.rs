@@ -2,14 +2,13 @@
 //!
 //! # Ownership
 //!
-//! The top and each `outer` point at a static base or at a level lent to an [`Entered`] further up
-//! this stack, which unlinks it before the borrow ends. So they are valid for any call made from there.
+//! The top and each `outer` point at a static base or at a level lent to [`Position::enter`] further
+//! up this stack, which unlinks it before the borrow ends. So they are valid for any call made from there.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use crate::registers::{Level, NameFn, OPEN_BASE, with_registers};
+use crate::registers::{Level, NameFn, OPEN_BASE, Registers, with_registers, with_replaced};
 
 /// How many levels of tasks are polled inline, as boxed futures would be.
 pub(crate) const WINDOW: usize = 32;
@@ -20,11 +19,12 @@ const DRIVER: usize = usize::MAX;
 #[repr(C)]
 struct DriverLevel<'a> {
     level: Level,
-    chain: &'a dyn Chain,
+    chain: &'a dyn Frames,
 }
 
-/// The frames beneath a driver.
-pub(crate) trait Chain {
+/// The frames beneath a driver. `frame::Driver` must stay its only implementor, since it casts one of
+/// these back to itself.
+pub(crate) trait Frames {
     /// Visits up to `limit` of them, innermost first, and returns how many are left.
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize;
 }
@@ -33,28 +33,39 @@ static FULL_BASE: Level = Level::base(WINDOW);
 
 /// A place in the list.
 #[derive(Clone, Copy)]
-pub(crate) struct Position<'a>(NonNull<Level>, PhantomData<&'a Level>);
+pub(crate) struct Position<'a> {
+    level: NonNull<Level>,
+    registers: &'a Registers,
+}
 
 #[inline(always)]
 pub(crate) fn with_top<R>(borrower: impl FnOnce(Position<'_>) -> R) -> R {
-    borrower(Position(with_registers(|registers| registers.top_level.get()), PhantomData))
+    with_registers(
+        #[inline(always)]
+        |registers| borrower(Position { level: registers.top_level.get(), registers }),
+    )
 }
 
 /// Runs `work` beneath no task. With `window_open` false, every poll in it takes the slow path.
 #[inline(always)]
 pub(crate) fn restart<R>(window_open: bool, work: impl FnOnce() -> R) -> R {
     let base = if window_open { &OPEN_BASE } else { &FULL_BASE };
-    with_top(|top| {
-        let _entered = Entered::new(base, top);
-        work()
-    })
+    with_top(
+        #[inline(always)]
+        |top| top.enter(base, work),
+    )
 }
 
-impl Position<'_> {
+impl<'a> Position<'a> {
+    #[inline(always)]
+    pub(crate) fn registers(self) -> &'a Registers {
+        self.registers
+    }
+
     #[inline(always)]
     fn level(&self) -> &Level {
         // SAFETY: see the module's rule.
-        unsafe { self.0.as_ref() }
+        unsafe { self.level.as_ref() }
     }
 
     #[inline(always)]
@@ -62,16 +73,21 @@ impl Position<'_> {
         self.level().depth
     }
 
+    #[inline(always)]
+    pub(crate) fn is_driver(self) -> bool {
+        self.depth() == DRIVER
+    }
+
     /// The chain, if the task here is a driver.
     #[inline(always)]
-    pub(crate) fn chain(&self) -> Option<&dyn Chain> {
+    pub(crate) fn chain(&self) -> Option<&dyn Frames> {
         // SAFETY: only `drive` links a level of this depth, by a pointer to its whole `DriverLevel`.
-        (self.depth() == DRIVER).then(|| unsafe { self.0.cast::<DriverLevel<'_>>().as_ref().chain })
+        self.is_driver().then(|| unsafe { self.level.cast::<DriverLevel<'_>>().as_ref().chain })
     }
 
     /// The task here and the position above it, or `None` at the base.
     pub(super) fn step_out(self) -> Option<(NameFn, Self)> {
-        self.level().outer.map(|outer| (*self.level().name, Self(outer, PhantomData)))
+        self.level().outer.map(|outer| (*self.level().name, Self { level: outer, ..self }))
     }
 
     /// Runs `poll` as a task directly beneath this position, which is the top.
@@ -83,42 +99,25 @@ impl Position<'_> {
         poll: impl FnOnce() -> R,
     ) -> R {
         debug_assert!(depth <= WINDOW);
-        let level = Level { depth, outer: Some(self.0), name };
-        let _entered = Entered::new(&level, self);
-        poll()
+        let level = Level { depth, outer: Some(self.level), name };
+        self.enter(&level, poll)
     }
 
     /// Like [`Self::nest`], for a task that drives `chain`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn drive<R>(
         self,
         name: &'static NameFn,
-        chain: &dyn Chain,
+        chain: &dyn Frames,
         poll: impl FnOnce() -> R,
     ) -> R {
-        let level = Level { depth: DRIVER, outer: Some(self.0), name };
-        let driver = DriverLevel { level, chain };
-        let _entered = Entered::new(&driver, self);
-        poll()
+        let level = Level { depth: DRIVER, outer: Some(self.level), name };
+        self.enter(&DriverLevel { level, chain }, poll)
     }
-}
 
-struct Entered<'a> {
-    outer: Position<'a>,
-}
-
-impl<'a> Entered<'a> {
     /// `level` is a [`Level`] or a [`DriverLevel`].
     #[inline(always)]
-    fn new<L>(level: &'a L, outer: Position<'a>) -> Self {
-        with_registers(|registers| registers.top_level.set(NonNull::from_ref(level).cast()));
-        Self { outer }
-    }
-}
-
-impl Drop for Entered<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        with_registers(|registers| registers.top_level.set(self.outer.0));
+    fn enter<L, R>(self, level: &L, work: impl FnOnce() -> R) -> R {
+        with_replaced(&self.registers.top_level, NonNull::from_ref(level).cast(), work)
     }
 }

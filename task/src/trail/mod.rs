@@ -8,5 +8,5 @@ mod spy;
 pub(crate) use crate::registers::NameFn;
 pub use backtrace::AsyncBacktrace;
 pub(crate) use backtrace::{is_recording, record, record_here};
-pub(crate) use level::{Chain, Position, WINDOW, restart, with_top};
+pub(crate) use level::{Frames, Position, WINDOW, restart, with_top};
 pub(crate) use spy::{Spy, Usage, real_waker};

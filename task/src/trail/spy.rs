@@ -10,7 +10,8 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use super::relay::Nesting;
+use super::relay::relayed;
+use crate::registers::{NO_SPY, Registers, with_replaced};
 use crate::sync::atomic::AtomicU8;
 use crate::sync::atomic::Ordering::Relaxed;
 
@@ -33,7 +34,8 @@ pub(crate) struct Spy<'a> {
     real: &'a Waker,
     /// Atomic because a `&Waker` may be lent to a scoped thread, whose join orders the access.
     usage: AtomicU8,
-    nesting: Nesting,
+    /// Whether it is nested in a spy for another waker.
+    is_nested: bool,
 }
 
 /// `waker`, or the waker that it stands for.
@@ -43,11 +45,13 @@ pub(crate) fn real_waker(waker: &Waker) -> &Waker {
 }
 
 impl<'a> Spy<'a> {
-    #[inline]
-    pub(crate) fn new(waker: &'a Waker) -> Self {
+    #[inline(always)]
+    pub(crate) fn new(waker: &'a Waker, registers: &Registers) -> Self {
         // Looking through other spies keeps a wake one call deep at any nesting.
         let real = real_waker(waker);
-        Self { real, usage: AtomicU8::new(Usage::Unused as u8), nesting: Nesting::enter(real) }
+        let outermost = registers.outermost_waker.get();
+        let is_nested = outermost != NO_SPY && outermost != real.data().addr();
+        Self { real, usage: AtomicU8::new(Usage::Unused as u8), is_nested }
     }
 
     #[inline]
@@ -56,12 +60,19 @@ impl<'a> Spy<'a> {
         ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &*waker.data().cast() })
     }
 
-    #[inline]
-    pub(crate) fn lend<R>(&self, borrower: impl FnOnce(&Waker) -> R) -> R {
+    #[inline(always)]
+    pub(crate) fn lend<R>(&self, registers: &Registers, borrower: impl FnOnce(&Waker) -> R) -> R {
         // SAFETY: the vtable is thread-safe, and by the module's rule it is called only while
         // `self` is borrowed.
         let waker = ManuallyDrop::new(unsafe { Waker::new(ptr::from_ref(self).cast(), &VTABLE) });
-        borrower(&waker)
+        let outermost = &registers.outermost_waker;
+        let address = if self.is_nested { outermost.get() } else { self.real.data().addr() };
+        with_replaced(
+            outermost,
+            address,
+            #[inline(always)]
+            || borrower(&waker),
+        )
     }
 
     #[inline]
@@ -101,7 +112,7 @@ unsafe fn clone(spy: *const ()) -> RawWaker {
     // SAFETY: see the module's rule.
     let spy = unsafe { &*spy.cast::<Spy<'_>>() };
     spy.note(Usage::Cloned);
-    let clone = ManuallyDrop::new(spy.nesting.clone_waker(spy.real));
+    let clone = ManuallyDrop::new(if spy.is_nested { relayed(spy.real) } else { spy.real.clone() });
     RawWaker::new(clone.data(), clone.vtable())
 }
 

@@ -166,7 +166,7 @@ impl Running {
             // SAFETY: rule 5: the context goes with the stage.
             let poll =
                 || header.context.with_mut(|context| context::enter(unsafe { &*context }, poll));
-            site::enter_site(self, Some(&home), waker, poll)
+            site::enter(self, Some(&home), waker, poll)
         })
     }
 

@@ -106,7 +106,7 @@ impl<F: Future> Boundary<F> {
             |outer| {
                 let should_stop = RefCell::new(should_stop);
                 let job = Polling { node: &node, should_stop, lineage, outer, waker };
-                site::enter_site(
+                site::enter(
                     &job,
                     None,
                     waker,
