@@ -43,7 +43,7 @@ enum Cause {
 }
 
 /// Runs `work`, and turns its panic into an exception in transit.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<R>(work: impl FnOnce() -> R) -> Try<R> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .map_err(|payload| Exception::from_panic(payload).in_transit())

@@ -44,6 +44,14 @@ enum Pause {
     ContextLeft,
 }
 
+/// What the innermost frame needs next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Due {
+    Poll,
+    /// It has just answered `Pending`, and may have made an offer.
+    Descent,
+}
+
 impl Driver<'_> {
     /// Polls `root` and its chain, and returns whether `root` ended. With an `out` its panic
     /// unwinds from here. With none, the panic stays in the frame as an output would. Nothing may
@@ -51,14 +59,56 @@ impl Driver<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`Frame::poll`], `root` is `Started`, and `chain` is its own.
+    /// As for [`Frame::poll`], and `root` is `Started` or `Driving`.
     #[inline(always)]
     pub(super) unsafe fn drive(
+        root: Frame,
+        top: Position<'_>,
+        waker: &Waker,
+        out: Option<Out>,
+    ) -> bool {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            Self::with(root, Chain::take(root), top, waker, |driver, cx| {
+                driver.run(Due::Poll, cx, out)
+            })
+        }
+    }
+
+    /// [`Self::drive`] for a root that has no chain. One that ends at once never reaches the loop.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Frame::poll`], and `root` is `Started`.
+    #[inline(always)]
+    pub(super) unsafe fn start(root: Frame, top: Position<'_>, waker: &Waker, out: Out) -> bool {
+        // SAFETY: passed on from the caller. The root is the innermost frame.
+        Self::with(
+            root,
+            Chain::new(root),
+            top,
+            waker,
+            #[inline(always)]
+            |driver, cx| unsafe {
+                match catch(|| root.poll(cx, Some(out))) {
+                    Ok(ended) => ended || driver.run(Due::Descent, cx, Some(out)),
+                    Err(panic) => {
+                        root.clear();
+                        panic.rethrow()
+                    }
+                }
+            },
+        )
+    }
+
+    /// Has `run` poll `chain`, and leaves that with `root` unless `run` says that it has ended.
+    #[inline(always)]
+    fn with(
         root: Frame,
         chain: Chain,
         top: Position<'_>,
         waker: &Waker,
-        out: Option<Out>,
+        run: impl FnOnce(&Driver<'_>, &mut Context<'_>) -> bool,
     ) -> bool {
         let registers = top.registers();
         let driver = Driver {
@@ -71,7 +121,6 @@ impl Driver<'_> {
             second_look_from: Cell::new(0),
             short_cuts: Cell::new(0),
         };
-        // SAFETY: passed on from the caller.
         let ended = top.drive(
             root.name(),
             &driver,
@@ -80,7 +129,7 @@ impl Driver<'_> {
                 driver.spy.lend(
                     registers,
                     #[inline(always)]
-                    |waker| unsafe { driver.run(&mut Context::from_waker(waker), out) },
+                    |waker| run(&driver, &mut Context::from_waker(waker)),
                 )
             },
         );
@@ -146,8 +195,8 @@ impl Driver<'_> {
     /// # Safety
     ///
     /// As for [`Self::drive`].
-    #[inline(always)]
-    unsafe fn run(&self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
+    #[inline(never)]
+    unsafe fn run(&self, mut due: Due, cx: &mut Context<'_>, out: Option<Out>) -> bool {
         loop {
             let change = self.chain.context_change();
             let context_owner = change.as_ref().map(|(frame, _)| *frame);
@@ -155,7 +204,7 @@ impl Driver<'_> {
             let paused = catch(|| unsafe {
                 match change {
                     Some((owner, context)) => self.run_in(owner, context, cx),
-                    None => self.run_frames(None, cx, out),
+                    None => self.run_frames(due, None, cx, out),
                 }
             });
             // SAFETY: only the innermost frame's poll, or a wake on its behalf, unwinds.
@@ -165,7 +214,7 @@ impl Driver<'_> {
                 Pause::ContextLeft => self.chain.pop_context(),
                 Pause::Continue => {}
             }
-            self.spy.reset();
+            due = Due::Poll;
         }
     }
 
@@ -179,7 +228,7 @@ impl Driver<'_> {
         // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
         context::enter(&context, || {
             with_replaced(&self.context, with_registers(context::current_id), || unsafe {
-                self.run_frames(Some(owner), cx, None)
+                self.run_frames(Due::Poll, Some(owner), cx, None)
             })
         })
     }
@@ -192,27 +241,31 @@ impl Driver<'_> {
     #[inline(always)]
     unsafe fn run_frames(
         &self,
+        due: Due,
         context_owner: Option<Frame>,
         cx: &mut Context<'_>,
         out: Option<Out>,
     ) -> Pause {
-        let mut frame = self.chain.innermost();
-        loop {
-            let parent = frame.parent();
+        // Gives whether the frame ended. Each use is a call of its own, for the branch predictor.
+        let mut poll = |frame: Frame, parent: Option<Frame>| {
             self.offer.store(ptr::null_mut(), Relaxed);
+            self.spy.reset();
             // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's
             // docs show that its borrows are alive. Only the root's output goes to `out`.
-            if unsafe { frame.poll(cx, if parent.is_some() { None } else { out }) } {
-                let Some(parent) = parent else {
-                    return Pause::RootEnded;
-                };
-                self.chain.ascend_to(parent);
+            unsafe { frame.poll(cx, if parent.is_some() { None } else { out }) }
+        };
+        let mut frame = self.chain.innermost();
+        let mut parent = frame.parent();
+        let mut has_ended = due == Due::Poll && poll(frame, parent);
+        loop {
+            while has_ended {
+                let Some(above) = parent else { return Pause::RootEnded };
+                self.chain.ascend_to(above);
                 if context_owner == Some(frame) {
                     return Pause::ContextLeft;
                 }
-                self.spy.reset();
-                frame = parent;
-                continue;
+                (frame, parent) = (above, above.parent());
+                has_ended = poll(frame, parent);
             }
 
             let Some(child) = NonNull::new(self.offer.load(Relaxed)).map(Frame) else {
@@ -221,57 +274,49 @@ impl Driver<'_> {
             };
             if self.spy.usage() != Usage::Unused {
                 // SAFETY: the child is on offer, and its parent's poll is over.
-                if unsafe { self.decline(child) } {
-                    return Pause::Suspended;
-                }
-                self.spy.reset();
-                continue;
+                return unsafe { self.decline(child) };
             }
             self.chain.link(frame, child);
             if let Some(context) = self.take_offered_context() {
                 self.chain.push_context(child, context);
                 return Pause::Continue;
             }
-            frame = child;
+            (frame, parent) = (child, Some(frame));
+            has_ended = poll(frame, parent);
         }
     }
 
-    /// Deals with an offer from a parent that may wait for something else as well. Returns false
-    /// if the parent is to be polled again, and true if it stays suspended.
+    /// Deals with an offer from a parent that may wait for something else as well.
     ///
     /// # Safety
     ///
     /// `child` is on offer from the innermost frame.
     #[cold]
-    unsafe fn decline(&self, child: Frame) -> bool {
+    unsafe fn decline(&self, child: Frame) -> Pause {
         // A future that registered and then was ready is gone by a second poll. Each second look is
         // deeper than the last, or a loop around a yield would never return to its executor.
         let length = self.chain.length();
         if self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get() {
             self.second_look_from.set(length + 1);
             child.set_state(State::Fresh);
-            return false;
+            return Pause::Continue;
         }
         // The child has answered `Pending`, so it is owed a start. From now on its handle polls it.
         child.set_state(State::Started);
         let context = self.take_offered_context().unwrap_or_else(TaskContext::current);
         let waker = self.spy.real();
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
-        let start = || {
-            trail::with_top(|top| unsafe {
-                Driver::drive(child, Chain::new(child), top, waker, None)
-            })
-        };
+        let start = || trail::with_top(|top| unsafe { Driver::drive(child, top, waker, None) });
         if stack::ensure(|| context::enter(&context, start)) {
             // A wake walks everything above the parent, and a poll its other children. Either would
             // be quadratic if it were the long one at every level.
             if self.spy.usage() != Usage::Busy && self.short_cuts.get() < MAX_SHORT_CUTS {
                 self.short_cuts.update(|taken| taken + 1);
-                return false;
+                return Pause::Continue;
             }
             waker.wake_by_ref();
         }
-        true
+        Pause::Suspended
     }
 
     /// Ends the innermost frame with its panic.

@@ -171,7 +171,7 @@ unsafe fn poll_out_of_line(
 #[inline(never)]
 unsafe fn start_driving(frame: Frame, outer: Position<'_>, cx: &mut Context<'_>, out: Out) -> bool {
     // SAFETY: passed on from the caller.
-    let ended = unsafe { Driver::drive(frame, Chain::new(frame), outer, cx.waker(), Some(out)) };
+    let ended = unsafe { Driver::start(frame, outer, cx.waker(), out) };
     note_suspension(ended, cx.waker(), Usage::Busy)
 }
 
@@ -246,7 +246,7 @@ unsafe fn poll_slowly(
         // SAFETY: the frame holds its future, whose borrows last as long as the caller.
         unsafe {
             if drives {
-                Driver::drive(frame, Chain::take(frame), outer, cx.waker(), Some(out))
+                Driver::drive(frame, outer, cx.waker(), Some(out))
             } else {
                 frame.poll_inline(outer, depth + 1, cx, out)
             }
