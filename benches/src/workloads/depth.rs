@@ -87,7 +87,8 @@ fn stack_spread<N: Nest>() -> Probe {
 }
 
 fn spread(mut probes: Vec<Probe>) -> Probe {
-    let mut costs = in_turns(&mut probes, 7);
+    // The extremes of a hundred noisy figures lie apart even where the costs do not.
+    let mut costs = in_turns(&mut probes, 31);
     costs.sort_by(f64::total_cmp);
     Probe::reading(costs[costs.len() - 1] / costs[0])
 }

@@ -130,7 +130,8 @@ unsafe fn poll_frame(
     }
 }
 
-/// The usual ways for a frame to start other than inline. It only jumps on, and so saves no registers.
+/// Takes one of the usual ways for a frame to start other than inline, if it can. It only jumps on, and
+/// so saves no registers.
 ///
 /// # Safety
 ///
@@ -143,21 +144,17 @@ unsafe fn poll_out_of_line(
     out: Out,
     handle: usize,
 ) -> bool {
+    let depth = outer.depth();
     // SAFETY: passed on from the caller, with the state checked for each call.
     unsafe {
         if matches!(frame.state(), State::Fresh) {
-            let (depth, registers) = (outer.depth(), outer.registers());
             if outer.is_driver() {
                 if Driver::offer_plainly(outer, frame, handle, cx.waker()) {
                     return false;
                 }
             } else if depth == WINDOW {
-                if stack::has_room(registers) && preempt::spend(registers, 1) {
-                    frame.set_state(State::Started);
-                    return start_driving(frame, outer, cx, out);
-                }
-            } else if !stack::has_room(registers) && preempt::spend(registers, 1) {
-                frame.set_state(State::Started);
+                return start_driving(frame, outer, cx, out);
+            } else {
                 return start_on_segment(frame, outer, cx, out);
             }
         }
@@ -167,9 +164,14 @@ unsafe fn poll_out_of_line(
 
 /// # Safety
 ///
-/// As for [`poll_frame`], and the frame is `Started`.
+/// As for [`poll_frame`], and the frame is `Fresh`.
 #[inline(never)]
 unsafe fn start_driving(frame: Frame, outer: Position<'_>, cx: &mut Context<'_>, out: Out) -> bool {
+    if !(stack::has_room(outer.registers()) && preempt::spend(outer.registers(), 1)) {
+        // SAFETY: passed on from the caller.
+        return unsafe { poll_slowly(frame, outer, cx, out, NOT_OFFERED) };
+    }
+    frame.set_state(State::Started);
     // SAFETY: passed on from the caller.
     let ended = unsafe { Driver::start(frame, outer, cx.waker(), out) };
     note_suspension(ended, cx.waker(), Usage::Busy)
@@ -177,7 +179,7 @@ unsafe fn start_driving(frame: Frame, outer: Position<'_>, cx: &mut Context<'_>,
 
 /// # Safety
 ///
-/// As for [`poll_frame`], and the frame is `Started` and within the window.
+/// As for [`poll_frame`], and the frame is `Fresh` and within the window.
 #[inline(never)]
 unsafe fn start_on_segment(
     frame: Frame,
@@ -185,6 +187,11 @@ unsafe fn start_on_segment(
     cx: &mut Context<'_>,
     out: Out,
 ) -> bool {
+    if !preempt::spend(outer.registers(), 1) {
+        // SAFETY: passed on from the caller.
+        return unsafe { poll_slowly(frame, outer, cx, out, NOT_OFFERED) };
+    }
+    frame.set_state(State::Started);
     // The closure is copied between the stacks, which is quick only if it is one word.
     let call = &mut (frame, cx, out);
     // SAFETY: passed on from the caller.
