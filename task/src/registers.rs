@@ -31,7 +31,7 @@ pub(crate) struct Registers {
     /// For [`trail`](crate::trail): the data address of the waker behind the outermost spy.
     pub(crate) outermost_waker: Cell<usize>,
     /// For [`context`](crate::context): the first link of the list in force.
-    pub(crate) context: Cell<Option<NonNull<()>>>,
+    pub(crate) context: Cell<*const ()>,
     /// For [`context`](crate::context): how many counts of that link the thread owns.
     pub(crate) context_reserve: Cell<usize>,
     /// For [`site`](crate::runtime::site): the poll of the innermost job.
@@ -78,7 +78,7 @@ per_thread! {
         spare_segment: ManuallyDrop::new(Cell::new(None)),
         top_level: Cell::new(NonNull::from_ref(&OPEN_BASE)),
         outermost_waker: Cell::new(NO_SPY),
-        context: Cell::new(None),
+        context: Cell::new(ptr::null()),
         context_reserve: Cell::new(0),
         site: Cell::new(ptr::null()),
         budget: Cell::new(0),

@@ -13,7 +13,7 @@
 use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::{iter, process};
 
 use rustc_hash::FxBuildHasher;
@@ -47,7 +47,14 @@ struct Link {
 
 /// Tells live lists apart. Clones share theirs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ContextId(Option<NonNull<()>>);
+pub(crate) struct ContextId(*const ());
+
+impl ContextId {
+    #[inline(always)]
+    fn link(self) -> Option<NonNull<Link>> {
+        NonNull::new(self.0.cast_mut().cast())
+    }
+}
 
 #[inline(always)]
 pub(crate) fn current_id(registers: &Registers) -> ContextId {
@@ -75,7 +82,7 @@ impl List {
     #[inline(always)]
     pub(super) fn with_current<R>(borrower: impl FnOnce(&Self) -> R) -> R {
         // By rule 2, its lender's count lasts throughout this call.
-        borrower(&ManuallyDrop::new(Self(with_registers(current_id).0.map(NonNull::cast))))
+        borrower(&ManuallyDrop::new(Self(with_registers(current_id).link())))
     }
 
     /// Runs `work` with this list in force.
@@ -94,7 +101,7 @@ impl List {
 
     #[inline(always)]
     pub(super) fn id(&self) -> ContextId {
-        ContextId(self.0.map(NonNull::cast))
+        ContextId(self.0.map_or(ptr::null(), |link| link.as_ptr().cast()))
     }
 
     #[inline]
@@ -207,18 +214,18 @@ unsafe fn release(link: NonNull<Link>) {
 /// What was in force before a list was entered.
 struct Outer<'a> {
     registers: &'a Registers,
-    context: Option<NonNull<()>>,
+    context: *const (),
     reserve: usize,
 }
 
 impl Drop for Outer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        let left = self.registers.context.replace(self.context);
+        let left = ContextId(self.registers.context.replace(self.context)).link();
         let reserve = self.registers.context_reserve.replace(self.reserve);
         if let (Some(link), 1..) = (left, reserve) {
             // SAFETY: rules 2 and 3: these counts are the thread's, and the lender's outlasts them.
-            unsafe { link.cast::<Link>().as_ref() }.owners.fetch_sub(reserve, Release);
+            unsafe { link.as_ref() }.owners.fetch_sub(reserve, Release);
         }
     }
 }

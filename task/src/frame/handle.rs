@@ -219,6 +219,7 @@ fn note_suspension(ended: bool, waker: &Waker, usage: Usage) -> bool {
 /// # Safety
 ///
 /// As for [`poll_frame`].
+#[cold]
 #[inline(never)]
 unsafe fn poll_slowly(
     frame: Frame,
