@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::hint::black_box;
 use std::pin::pin;
 
+use super::nesting::time_fib;
 use crate::Group::{Depth, Sweep};
 use crate::probe::in_turns;
 use crate::runtimes::{Nest, on_nests};
@@ -34,7 +35,8 @@ pub fn rows() -> Vec<Row> {
         on_nests!(row, at_depth(depth))
     });
     let spreads = spreads.map(|row| row.unit(Unit::Factor).goal(Goal::AtMost(2.5)));
-    spreads.into_iter().chain(depths).collect()
+    let tree = on_nests!(Depth.row("deep_fib", "a call in tree recursion, 100 deep"), deep_fib());
+    spreads.into_iter().chain([tree]).chain(depths).collect()
 }
 
 fn calls<N: Nest>() -> impl Future<Output = u64> + Send {
@@ -54,6 +56,20 @@ fn at_depth<N: Nest>(depth: u64) -> Probe {
         N::task(beneath::<N>(levels))
     }
     Probe::timed(CALLS, sum_below(CALLS), move || N::block_on(beneath::<N>(depth)))
+}
+
+fn deep_fib<N: Nest>() -> Probe {
+    #[inline(never)]
+    fn fib<N: Nest>(above: u64, n: u64) -> N::Task<u64> {
+        N::task(async move {
+            match (above, n) {
+                (1.., _) => fib::<N>(above - 1, n).await,
+                (_, ..2) => n,
+                _ => fib::<N>(0, n - 1).await + fib::<N>(0, n - 2).await,
+            }
+        })
+    }
+    time_fib(|n| N::block_on(fib::<N>(DEEPEST, n)))
 }
 
 /// Calls from a task that has itself used all but `kib` KiB of the stack, so that each one of
