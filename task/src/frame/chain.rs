@@ -55,11 +55,13 @@ impl Chain {
         }
     }
 
-    /// Leaves the chain with its suspended `root`.
+    /// Moves the chain's contents to its suspended `root`.
     #[inline]
-    pub(super) fn store(self, root: Frame) {
+    pub(super) fn store(&self, root: Frame) {
         if self.length() > 0 {
-            root.set_state(State::Driving(memory::place(|| self)));
+            let contexts = Cell::new(self.contexts.take());
+            let (innermost, length) = (self.innermost.clone(), self.length.clone());
+            root.set_state(State::Driving(memory::place(|| Self { innermost, length, contexts })));
         }
     }
 

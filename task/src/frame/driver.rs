@@ -111,7 +111,7 @@ impl Driver<'_> {
         run: impl FnOnce(&Driver<'_>, &mut Context<'_>) -> bool,
     ) -> bool {
         let registers = top.registers();
-        let driver = Driver {
+        let driver = || Driver {
             chain,
             context: Cell::new(context::current_id(registers)),
             site: site::current_id(registers),
@@ -121,22 +121,22 @@ impl Driver<'_> {
             second_look_from: Cell::new(0),
             short_cuts: Cell::new(0),
         };
-        let ended = top.drive(
+        top.drive(
             root.name(),
-            &driver,
+            driver,
             #[inline(always)]
-            || {
-                driver.spy.lend(
+            |driver| {
+                let ended = driver.spy.lend(
                     registers,
                     #[inline(always)]
-                    |waker| run(&driver, &mut Context::from_waker(waker)),
-                )
+                    |waker| run(driver, &mut Context::from_waker(waker)),
+                );
+                if !ended {
+                    driver.chain.store(root);
+                }
+                ended
             },
-        );
-        if !ended {
-            driver.chain.store(root);
-        }
-        ended
+        )
     }
 
     /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame. `handle`
@@ -169,8 +169,8 @@ impl Driver<'_> {
 
     #[inline(always)]
     fn open_to<'t>(top: &'t Position<'_>, handle: usize, waker: &Waker) -> Option<&'t Driver<'t>> {
-        // SAFETY: `Driver` is the only `Frames`.
-        let driver = unsafe { &*ptr::from_ref(top.chain()?).cast::<Driver<'_>>() };
+        // SAFETY: `Self::with` is the only caller of `Position::drive`.
+        let driver = unsafe { top.driver::<Driver<'_>>()? };
         let is_open = driver.chain.innermost().contains(handle)
             && driver.spy.is(waker)
             && driver.site == site::current_id(top.registers())

@@ -56,6 +56,7 @@
 
 mod chain;
 mod direct;
+mod dispatch;
 mod driver;
 mod handle;
 mod raw;

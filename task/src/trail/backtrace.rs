@@ -50,9 +50,7 @@ impl AsyncBacktrace {
                 entries.push(Entry::Gap);
                 break;
             }
-            if let Some(chain) = position.chain()
-                && chain.visit(per_chain, &mut |name| entries.push(Entry::Task(name))) > 0
-            {
+            if position.visit_frames(per_chain, &mut |name| entries.push(Entry::Task(name))) > 0 {
                 entries.push(Entry::Gap);
             }
             entries.push(Entry::Task(name));

@@ -15,15 +15,17 @@ pub(crate) const WINDOW: usize = 32;
 /// The depth that marks a [`DriverLevel`].
 const DRIVER: usize = usize::MAX;
 
-/// A task that is driving a chain of frames.
+/// A task that is driving a chain of frames. The driver is held inline, so that an await reaches it
+/// without another load.
 #[repr(C)]
-struct DriverLevel<'a> {
+struct DriverLevel<D> {
     level: Level,
-    chain: &'a dyn Frames,
+    /// Calls [`Frames::visit`] on the driver at a position that has this level.
+    visit: unsafe fn(Position<'_>, usize, &mut dyn FnMut(NameFn)) -> usize,
+    driver: D,
 }
 
-/// The frames beneath a driver. `frame::Driver` must stay its only implementor, since it casts one of
-/// these back to itself.
+/// A driver, as the frames beneath it.
 pub(crate) trait Frames {
     /// Visits up to `limit` of them, innermost first, and returns how many are left.
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize;
@@ -78,11 +80,24 @@ impl<'a> Position<'a> {
         self.depth() == DRIVER
     }
 
-    /// The chain, if the task here is a driver.
+    /// The driver, if the task here is one.
+    ///
+    /// # Safety
+    ///
+    /// `D` is the type that was given to [`Self::drive`].
     #[inline(always)]
-    pub(crate) fn chain(&self) -> Option<&dyn Frames> {
+    pub(crate) unsafe fn driver<D>(self) -> Option<&'a D> {
         // SAFETY: only `drive` links a level of this depth, by a pointer to its whole `DriverLevel`.
-        self.is_driver().then(|| unsafe { self.level.cast::<DriverLevel<'_>>().as_ref().chain })
+        self.is_driver().then(|| unsafe { &self.level.cast::<DriverLevel<D>>().as_ref().driver })
+    }
+
+    /// [`Frames::visit`], if the task here is a driver.
+    pub(super) fn visit_frames(self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize {
+        if !self.is_driver() {
+            return 0;
+        }
+        // SAFETY: as in `driver`, and every `DriverLevel` starts with the same fields.
+        unsafe { (self.level.cast::<DriverLevel<()>>().as_ref().visit)(self, limit, visit) }
     }
 
     /// The task here and the position above it, or `None` at the base.
@@ -103,16 +118,25 @@ impl<'a> Position<'a> {
         self.enter(&level, poll)
     }
 
-    /// Like [`Self::nest`], for a task that drives `chain`.
+    /// Like [`Self::nest`], for a task that drives a chain. The `driver` is built in place.
     #[inline(always)]
-    pub(crate) fn drive<R>(
+    pub(crate) fn drive<D: Frames, R>(
         self,
         name: &'static NameFn,
-        chain: &dyn Frames,
-        poll: impl FnOnce() -> R,
+        driver: impl FnOnce() -> D,
+        poll: impl FnOnce(&D) -> R,
     ) -> R {
         let level = Level { depth: DRIVER, outer: Some(self.level), name };
-        self.enter(&DriverLevel { level, chain }, poll)
+        let visit = |position: Position<'_>, limit, visit: &mut dyn FnMut(NameFn)| {
+            // SAFETY: this is called only for a position that has the level below.
+            unsafe { position.driver::<D>() }.map_or(0, |driver| driver.visit(limit, visit))
+        };
+        let this = DriverLevel { level, visit, driver: driver() };
+        self.enter(
+            &this,
+            #[inline(always)]
+            || poll(&this.driver),
+        )
     }
 
     /// `level` is a [`Level`] or a [`DriverLevel`].
