@@ -1,6 +1,6 @@
 //! [`blocking_wait`], the way from synchronous code into `cotask`.
 //!
-//! With the `tokio` feature it is safe to call inside a tokio runtime.
+//! With the `tokio` feature it hands a tokio worker's duties on while it waits.
 #![forbid(unsafe_code)]
 
 mod entry;
@@ -44,7 +44,7 @@ use crate::waiter::{Turn, Waiter};
 ///
 /// - nothing holds the future's waker;
 /// - the future waits for a serial executor, and the caller is one of that executor's jobs;
-/// - with the `tokio` feature, the caller is a task of a current-thread runtime.
+/// - with the `tokio` feature, the caller drives a current-thread runtime or a `LocalSet`.
 #[inline]
 #[track_caller]
 pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {

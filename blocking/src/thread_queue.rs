@@ -11,7 +11,7 @@ use cotask_task::{Executor, ExecutorRef, Roster};
 
 // Neither has a destructor, so both work while the thread's other locals are being destroyed.
 per_thread! {
-    static EXISTS: Cell<bool> = Cell::new(false);
+    static HAS_QUEUE: Cell<bool> = Cell::new(false);
     static QUEUE: ManuallyDrop<RefCell<Option<Queue>>> = ManuallyDrop::new(RefCell::new(None));
 }
 
@@ -22,12 +22,12 @@ struct Queue {
 
 #[inline(always)]
 pub(crate) fn exists() -> bool {
-    EXISTS.with(Cell::get)
+    HAS_QUEUE.with(Cell::get)
 }
 
 /// Takes the queue off the thread, for the caller to close.
 pub(crate) fn take() -> Option<Arc<LocalQueue>> {
-    EXISTS.with(|exists| exists.set(false));
+    HAS_QUEUE.with(|has| has.set(false));
     QUEUE.with(|queue| queue.take()).map(|queue| queue.jobs)
 }
 
@@ -35,11 +35,11 @@ pub(crate) struct ThisThread;
 
 impl BlockedThread for ThisThread {
     fn executor() -> ExecutorRef {
-        EXISTS.with(|exists| exists.set(true));
+        HAS_QUEUE.with(|has| has.set(true));
         QUEUE.with(|queue| {
             let mut queue = queue.borrow_mut();
             let queue = queue.get_or_insert_with(|| {
-                let jobs = Arc::new(LocalQueue::new(Waker::noop().clone(), Some(Arc::default())));
+                let jobs = Arc::new(LocalQueue::new(Some(Arc::default())));
                 Queue { executor: ExecutorRef::new(&jobs), jobs }
             });
             queue.executor.clone()

@@ -30,16 +30,10 @@ struct WakeFuture(Arc<Signal>);
 struct Nudge(Arc<Signal>);
 
 impl Waiter {
-    pub(crate) fn new() -> Box<Self> {
+    pub(crate) fn new() -> Self {
         let signal = Arc::<Signal>::default();
         let nudger = Arc::new(Nudge(signal.clone())).into();
-        Box::new(Self {
-            signal,
-            waker: None,
-            shared_waker: Weak::new(),
-            nudger,
-            spinner: Spinner::new(),
-        })
+        Self { signal, waker: None, shared_waker: Weak::new(), nudger, spinner: Spinner::new() }
     }
 
     #[inline(always)]

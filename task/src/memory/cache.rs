@@ -17,10 +17,14 @@ use crate::sync::per_thread;
 const LARGE_LIST_BYTES: usize = 1 << 20;
 const MIN_LIST_BLOCKS: usize = 4;
 
+/// The busiest lists come last, which is nearest to the thread pointer. On x86-64, one that lay exactly
+/// 4 KiB before that would stall each later use of a thread-local, and slow an await by a quarter.
+#[repr(C)]
 struct Cache {
-    own: [List; SizeClass::COUNT],
     /// Small blocks on their way back to pages that another thread took.
     foreign: [List; SizeClass::SMALL_COUNT],
+    /// The largest class first.
+    own: [List; SizeClass::COUNT],
 }
 
 struct List {
@@ -44,7 +48,7 @@ per_thread! {
 
 #[inline(always)]
 pub(super) fn take(class: SizeClass) -> NonNull<Block> {
-    let cached = CACHE.with(|cache| cache.own[class.index()].pop());
+    let cached = CACHE.with(|cache| cache.own(class).pop());
     cached.unwrap_or_else(|| refill(class))
 }
 
@@ -57,7 +61,7 @@ pub(super) unsafe fn give(class: SizeClass, block: NonNull<Block>) {
     unsafe {
         let is_kept = CACHE.with(
             #[inline(always)]
-            |cache| cache.is_own(class, block) && cache.own[class.index()].try_push(block),
+            |cache| cache.is_own(class, block) && cache.own(class).try_push(block),
         );
         if !is_kept {
             give_slowly(class, block);
@@ -73,7 +77,7 @@ fn refill(class: SizeClass) -> NonNull<Block> {
     }
     CACHE.with(|cache| {
         let (first, count) = depot::take(class, cache.taker());
-        let list = &cache.own[class.index()];
+        let list = cache.own(class);
         // SAFETY: the depot handed the whole chain over.
         list.head.set(unsafe { first.as_ref().next });
         list.set_length(class, count - 1);
@@ -89,8 +93,8 @@ fn refill(class: SizeClass) -> NonNull<Block> {
 unsafe fn give_slowly(class: SizeClass, block: NonNull<Block>) {
     // SAFETY: passed on from the caller.
     CACHE.with(|cache| unsafe {
-        let lists: &[List] = if cache.is_own(class, block) { &cache.own } else { &cache.foreign };
-        let list = &lists[class.index()];
+        let is_own = cache.is_own(class, block);
+        let list = if is_own { cache.own(class) } else { &cache.foreign[class.index()] };
         if !list.try_push(block) {
             list.flush(class);
             block.write(Block { next: None });
@@ -101,6 +105,11 @@ unsafe fn give_slowly(class: SizeClass, block: NonNull<Block>) {
 }
 
 impl Cache {
+    #[inline(always)]
+    fn own(&self, class: SizeClass) -> &List {
+        &self.own[SizeClass::COUNT - 1 - class.index()]
+    }
+
     #[inline(always)]
     fn taker(&self) -> Taker {
         ptr::from_ref(self).addr()
@@ -176,9 +185,8 @@ impl List {
 impl Drop for FlushAtExit {
     fn drop(&mut self) {
         CACHE.with(|cache| {
-            for lists in [&cache.own[..], &cache.foreign[..]] {
-                lists.iter().zip(SizeClass::all()).for_each(|(list, class)| list.flush(class));
-            }
+            SizeClass::all().for_each(|class| cache.own(class).flush(class));
+            cache.foreign.iter().zip(SizeClass::all()).for_each(|(list, class)| list.flush(class));
         });
     }
 }

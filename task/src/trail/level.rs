@@ -8,7 +8,7 @@
 
 use std::ptr::NonNull;
 
-use crate::registers::{Level, NameFn, OPEN_BASE, Registers, with_registers, with_replaced};
+use crate::registers::{Level, NameFn, OPEN_BASE, Registers, with_registers};
 
 /// How many levels of tasks are polled inline, as boxed futures would be.
 pub(crate) const WINDOW: usize = 32;
@@ -142,6 +142,18 @@ impl<'a> Position<'a> {
     /// `level` is a [`Level`] or a [`DriverLevel`].
     #[inline(always)]
     fn enter<L, R>(self, level: &L, work: impl FnOnce() -> R) -> R {
-        with_replaced(&self.registers.top_level, NonNull::from_ref(level).cast(), work)
+        self.registers.top_level.set(NonNull::from_ref(level).cast());
+        let _leave = Leave(self.level);
+        work()
+    }
+}
+
+/// Puts the top back. Finding the registers again is cheaper than keeping them across a poll.
+struct Leave(NonNull<Level>);
+
+impl Drop for Leave {
+    #[inline(always)]
+    fn drop(&mut self) {
+        with_registers(|registers| registers.top_level.set(self.0));
     }
 }

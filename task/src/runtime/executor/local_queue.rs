@@ -24,9 +24,9 @@ enum State {
 }
 
 impl LocalQueue {
-    /// A queue that wakes `owner` when it stops being empty.
-    pub fn new(owner: Waker, roster: Option<Arc<Roster>>) -> Self {
-        let open = State::Open { jobs: VecDeque::new(), owner: Arc::new(owner) };
+    /// A queue that wakes its owner, once it has one, when it stops being empty.
+    pub fn new(roster: Option<Arc<Roster>>) -> Self {
+        let open = State::Open { jobs: VecDeque::new(), owner: Arc::new(Waker::noop().clone()) };
         Self { state: Mutex::new(open), roster }
     }
 

@@ -249,7 +249,7 @@ impl Node {
             unreachable!("only a boundary is ever the root of a hosted site");
         };
         let host = host.get_or_insert_with(|| {
-            let queue = Arc::new(LocalQueue::new(Waker::noop().clone(), None));
+            let queue = Arc::new(LocalQueue::new(None));
             Host { executor: ExecutorRef::stand_in(queue.clone()), queue }
         });
         host.executor.clone()
