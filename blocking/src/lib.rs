@@ -13,7 +13,7 @@ mod waiter;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
-use cotask_task::__private::RootJob;
+use cotask_task::__private::{RootBody, RootJob};
 use cotask_task::Try;
 
 use crate::entry::Entry;
@@ -51,13 +51,14 @@ pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
     #[cfg(feature = "tokio")]
     tokio_runtime::check_can_block();
     let mut entry = Entry::new();
-    let mut job = pin!(RootJob::new(future.into_future()));
-    let result = match poll(job.as_mut(), entry.waiter(), false) {
+    let job = RootJob::default();
+    let mut body = pin!(RootBody::new(future.into_future()));
+    let result = match poll(&job, body.as_mut(), entry.waiter(), false) {
         Poll::Ready(result) => match entry.leave_if_tidy() {
             Ok(()) => Some(result),
-            Err(entry) => finish(job, Poll::Ready(result), entry),
+            Err(entry) => finish(&job, body, Poll::Ready(result), entry),
         },
-        Poll::Pending => finish(job, Poll::Pending, entry),
+        Poll::Pending => finish(&job, body, Poll::Pending, entry),
     };
     match result {
         Some(Ok(value)) => value,
@@ -70,17 +71,19 @@ pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
 
 #[inline(always)]
 fn poll<F: Future>(
-    job: Pin<&mut RootJob<F>>,
+    job: &RootJob,
+    body: Pin<&mut RootBody<F>>,
     waiter: &mut Waiter,
     stop: bool,
 ) -> Poll<Try<F::Output>> {
-    job.poll::<ThisThread>(&mut Context::from_waker(waiter.waker()), stop)
+    job.poll::<ThisThread, F>(body, &mut Context::from_waker(waiter.waker()), stop)
 }
 
 /// Waits for the job, and then for the thread's queue. Gives `None` if nothing could wake the job.
 #[inline(never)]
 fn finish<F: Future>(
-    mut job: Pin<&mut RootJob<F>>,
+    job: &RootJob,
+    mut body: Pin<&mut RootBody<F>>,
     mut polled: Poll<Try<F::Output>>,
     mut entry: Entry,
 ) -> Option<Try<F::Output>> {
@@ -93,7 +96,7 @@ fn finish<F: Future>(
                 break result;
             }
             is_stranded |= entry.waiter().next_turn() == Turn::Stranded;
-            polled = poll(job.as_mut(), entry.waiter(), is_stranded);
+            polled = poll(job, body.as_mut(), entry.waiter(), is_stranded);
         };
         if entry.owns_queue() {
             entry.waiter().drain_queue(result.is_err());

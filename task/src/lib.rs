@@ -91,7 +91,7 @@ pub mod __private {
     pub use crate::failure::{contain, report};
     pub use crate::frame::{AnyOperand, DirectAwait, Operand};
     pub use crate::handles::spawn;
-    pub use crate::root::{BlockedThread, RootJob};
+    pub use crate::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::LocalQueue;
     pub use crate::runtime::cell::spawn_must_finish;
     pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};

@@ -20,50 +20,58 @@ pub trait BlockedThread {
     fn executor() -> ExecutorRef;
 }
 
+/// A job with no parent. It adopts whatever its body abandons.
+#[derive(Default)]
+pub struct RootJob(OnceCell<Arc<Node>>);
+
 pin_project! {
-    /// Runs a future as a job with no parent. It adopts whatever the future abandons.
-    pub struct RootJob<F: Future> {
+    /// The future that a [`RootJob`] runs. Apart, each is simple enough for its drop to be inlined.
+    pub struct RootBody<F: Future> {
         #[pin]
         stage: Stage<F>,
-        node: OnceCell<Arc<Node>>,
     }
 }
 
-impl<F: Future> RootJob<F> {
+impl<F: Future> RootBody<F> {
     /// Wraps `future`.
     #[inline]
     pub fn new(future: F) -> Self {
-        Self { stage: Stage::new(future), node: OnceCell::new() }
+        Self { stage: Stage::new(future) }
     }
+}
 
-    /// Polls the job, or winds it down if `stop`.
+impl RootJob {
+    /// Polls the job's `body`, or winds it down if `stop`.
     #[inline(always)]
-    pub fn poll<T: BlockedThread>(
-        self: Pin<&mut Self>,
+    pub fn poll<T: BlockedThread, F: Future>(
+        &self,
+        body: Pin<&mut RootBody<F>>,
         cx: &mut Context<'_>,
         stop: bool,
     ) -> Poll<Try<F::Output>> {
-        let this = self.project();
-        let (job, waker) = (&*this.node, cx.waker());
+        let (stage, waker) = (body.project().stage, cx.waker());
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
-        let poll = || site::enter(job, Some(home), waker, || this.stage.poll(job, |_| stop, cx));
+        let poll = || site::enter(self, Some(home), waker, || stage.poll(self, |_| stop, cx));
         trail::restart(true, poll).map_err(Exception::received)
     }
 }
 
-impl JobSource for OnceCell<Arc<Node>> {
+impl JobSource for RootJob {
     fn node(&self) -> Arc<Node> {
-        self.get_or_init(Node::in_place).clone()
+        self.0.get_or_init(Node::in_place).clone()
     }
 
     fn existing_node(&self) -> Option<Arc<Node>> {
-        self.get().cloned()
+        self.0.get().cloned()
     }
 
     #[inline]
     fn has_node(&self) -> bool {
-        self.get().is_some()
+        self.0.get().is_some()
     }
 }
 
-opaque_debug! { RootJob[F] where (F: Future); }
+opaque_debug! {
+    RootJob;
+    RootBody[F] where (F: Future);
+}
