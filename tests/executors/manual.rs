@@ -114,3 +114,11 @@ fn a_job_of_another_executor_may_block_on_it() {
         assert_eq!(blocking_wait(blocked), 4);
     });
 }
+
+#[test]
+fn a_job_that_drives_it_may_have_one_task_await_another() {
+    let executor = ManualExecutor::new();
+    let same = executor.clone();
+    let nested = async move { same.block_on(Task::ready(4).schedule_on(&same)) };
+    assert_eq!(executor.block_on(nested), 4);
+}

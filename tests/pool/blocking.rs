@@ -9,7 +9,7 @@ use std::{mem, thread};
 
 use cotask::{
     CpuThreadPool, Exception, SemiFuture, SerialExecutor, Task, TaskExt, blocking_wait,
-    current_executor, promise, sleep, yield_now,
+    collect_all, current_executor, promise, sleep, yield_now,
 };
 
 use crate::fixtures::{ends_cancelled, gate};
@@ -200,5 +200,21 @@ fn a_wait_for_a_serial_executor_from_its_own_job_panics_with_the_reason() {
         let outer = Task::new(async { blocking_wait(inner) }).schedule_on(&serial);
         let reason = blocking_wait(outer.await_try()).unwrap_err().to_string();
         assert!(reason.contains("never end"), "{reason}");
+    });
+}
+
+#[test]
+fn a_collect_does_not_hide_that_nothing_can_wake_the_wait() {
+    watchdog(|| {
+        let stuck = collect_all([pending::<()>()]);
+        assert!(panic_of(|| drop(blocking_wait(stuck))).contains("nothing holds its waker"));
+
+        let (_key, mut gate) = gate();
+        let stuck_later = async {
+            // The gate keeps the waker that the collect gave it.
+            assert!(futures::poll!(collect_all([&mut gate])).is_pending());
+            pending().await
+        };
+        assert!(panic_of(|| blocking_wait(stuck_later)).contains("nothing holds its waker"));
     });
 }

@@ -9,6 +9,7 @@ use cotask::{
     yield_now,
 };
 
+use crate::fixtures::ends_cancelled;
 use crate::support::tally::Tally;
 use crate::support::watchdog;
 
@@ -56,5 +57,16 @@ fn a_join_ends_with_the_last_task_on_the_pools_roster_even_if_that_runs_elsewher
         assert!(!closed.is_ready());
         jobs.recv().unwrap().run();
         blocking_wait(closed);
+    });
+}
+
+#[test]
+fn a_roster_that_is_cancelling_goes_on_doing_so_after_it_has_been_asked_for_backtraces() {
+    watchdog(|| {
+        let pool = CpuThreadPool::new(1);
+        let roster = pool.executor().roster().unwrap();
+        roster.cancel_all();
+        assert!(roster.backtraces(|| {}).is_empty());
+        assert!(ends_cancelled(pool.spawn(async {})));
     });
 }

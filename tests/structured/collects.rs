@@ -206,6 +206,8 @@ fn only_woken_children_are_polled() {
         let mut all = collect_all(results.into_iter().map(|mut result| {
             poll_fn(move |cx| {
                 polls.fetch_add(1, SeqCst);
+                // Asking gives the child a place in the tree of jobs.
+                assert!(!cotask::is_cancelled());
                 Pin::new(&mut result).poll(cx)
             })
         }));

@@ -13,6 +13,7 @@ mod handover;
 mod panics;
 mod promises;
 mod reentrancy;
+mod sizes;
 mod stack;
 #[path = "../support/mod.rs"]
 mod support;
