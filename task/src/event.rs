@@ -9,12 +9,17 @@ use std::task::{Context, Poll, Waker};
 use crate::failure::contain;
 use crate::stack;
 use crate::sync::Mutex;
-use crate::sync::atomic::AtomicBool;
-use crate::sync::atomic::Ordering::{Acquire, Release};
+use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const UNSET: u8 = 0;
+/// Unset, and somebody has asked to hear when it is set.
+const AWAITED: u8 = 1;
+const SET: u8 = 2;
 
 #[derive(Default)]
 pub(crate) struct Event {
-    is_set: AtomicBool,
+    state: AtomicU8,
     listeners: Mutex<Listeners>,
 }
 
@@ -47,13 +52,22 @@ impl Listener {
 impl Event {
     #[inline]
     pub(crate) fn is_set(&self) -> bool {
-        self.is_set.load(Acquire)
+        self.state.load(Acquire) == SET
     }
 
-    /// Sets the flag, and returns whether the caller is the first, and so must notify the
-    /// listeners.
+    /// Sets the flag. It returns true to the first caller, if [`Self::expect`] has come before, and
+    /// that caller must notify the listeners.
+    #[must_use]
     pub(crate) fn set(&self) -> bool {
-        !self.is_set.swap(true, Release)
+        self.state.swap(SET, Release) == AWAITED
+    }
+
+    /// Asks that [`Self::set`] return true, and returns false if it is too late. The caller holds a
+    /// lock that the setter then takes, so either we see the flag or the setter sees what we add.
+    pub(crate) fn expect(&self) -> bool {
+        let state = self.state.load(Acquire);
+        let mark = || self.state.compare_exchange(UNSET, AWAITED, Relaxed, Acquire);
+        state == AWAITED || (state == UNSET && mark() != Err(SET))
     }
 
     /// Takes all the listeners, oldest first.
@@ -69,8 +83,7 @@ impl Event {
     /// Adds a listener, or gives it back if the flag is set.
     fn try_listen(&self, listener: Listener) -> Result<ListenerKey, Listener> {
         let mut listeners = self.listeners.lock();
-        // Under the lock, so either we see the flag or its setter sees us.
-        if self.is_set() {
+        if !self.expect() {
             return Err(listener);
         }
         let key = ListenerKey(listeners.next_key);

@@ -36,6 +36,8 @@ pub(crate) struct Registers {
     pub(crate) context_reserve: Cell<usize>,
     /// For [`site`](crate::runtime::site): the poll of the innermost job.
     pub(crate) site: Cell<*const ()>,
+    /// For [`cell`](crate::runtime::cell): null, or the innermost poll of a started task.
+    pub(crate) running: Cell<*const ()>,
     /// For [`preempt`](crate::runtime::preempt): the awaits that are left before its next check.
     pub(crate) budget: Cell<u32>,
 }
@@ -81,6 +83,7 @@ per_thread! {
         context: Cell::new(ptr::null()),
         context_reserve: Cell::new(0),
         site: Cell::new(ptr::null()),
+        running: Cell::new(ptr::null()),
         budget: Cell::new(0),
     };
 }
@@ -89,7 +92,7 @@ per_thread! {
 pub(crate) fn with_registers<R>(borrower: impl FnOnce(&Registers) -> R) -> R {
     // Outside `with`, which a large closure would keep from being inlined.
     // SAFETY: the registers have no destructor, so they last as long as the thread that is in this call.
-    borrower(unsafe { REGISTERS.with(|registers| NonNull::from_ref(registers)).as_ref() })
+    borrower(unsafe { REGISTERS.with(NonNull::from_ref).as_ref() })
 }
 
 /// Runs `work` with `value` in `cell`, and puts the old value back on return and on unwinding alike.

@@ -57,17 +57,17 @@ impl RootJob {
 }
 
 impl JobSource for RootJob {
-    fn node(&self) -> Arc<Node> {
+    fn node(&self) -> &Node {
+        self.0.get_or_init(Node::in_place)
+    }
+
+    fn shared_node(&self) -> Arc<Node> {
         self.0.get_or_init(Node::in_place).clone()
     }
 
-    fn existing_node(&self) -> Option<Arc<Node>> {
-        self.0.get().cloned()
-    }
-
     #[inline]
-    fn has_node(&self) -> bool {
-        self.0.get().is_some()
+    fn existing_node(&self) -> Option<&Node> {
+        self.0.get().map(Arc::as_ref)
     }
 }
 

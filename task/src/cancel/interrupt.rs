@@ -25,7 +25,7 @@ pin_project! {
 impl<F: Future> WithCancellation<F> {
     #[inline]
     pub(crate) fn new(future: F, token: CancellationToken) -> Self {
-        Self { boundary: Boundary::new(future), signal: token.into() }
+        Self { boundary: Boundary::new(future), signal: Cancellation::new(token) }
     }
 }
 

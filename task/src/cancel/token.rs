@@ -46,8 +46,7 @@ impl CancellationToken {
     #[must_use]
     pub fn child(&self) -> Self {
         let mut children = self.0.children.lock();
-        // Under the lock, so either we see the flag or `cancel` sees the child.
-        if self.is_cancelled() {
+        if !self.0.fired.expect() {
             return self.clone();
         }
         let entry = children.vacant_entry();
@@ -80,7 +79,7 @@ impl CancellationToken {
 
     /// Waits until it fires.
     pub fn cancelled(&self) -> Cancellation {
-        self.clone().into()
+        Cancellation::new(self.clone())
     }
 
     /// Has `callback` called when the token fires, on the thread that fires it, or at once if it has.
@@ -93,14 +92,14 @@ impl CancellationToken {
 }
 
 impl Token {
-    /// Sets the flag. If it is the first to, it adds the children to `unvisited` and returns true.
+    /// Sets the flag, and adds the children to `unvisited`. Returns whether the caller must notify.
     fn fire(&self, unvisited: &mut Vec<Arc<Self>>) -> bool {
-        let is_first = self.fired.set();
-        if is_first {
+        let is_awaited = self.fired.set();
+        if is_awaited {
             let children = mem::take(&mut *self.children.lock());
             unvisited.extend(children.into_iter().filter_map(|(_, child)| child.upgrade()));
         }
-        is_first
+        is_awaited
     }
 }
 
@@ -115,10 +114,12 @@ impl Drop for Token {
         // A loop, since this may be the last of a long line of tokens.
         let mut link = self.parent.take();
         while let Some((parent, key)) = link {
-            let mut children = parent.children.lock();
-            children.try_remove(key);
-            shrink_if_empty(&mut children);
-            drop(children);
+            // Whoever fires a token takes all its children.
+            if !parent.fired.is_set() {
+                let mut children = parent.children.lock();
+                children.try_remove(key);
+                shrink_if_empty(&mut children);
+            }
             link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
         }
     }
@@ -148,21 +149,19 @@ impl Drop for CancelCallback {
     }
 }
 
-/// The future of [`CancellationToken::cancelled`].
+/// The future of [`CancellationToken::cancelled`]. Dropping it does nothing to the token.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Cancellation(Wait<Token>);
 
 impl Cancellation {
     #[inline]
+    pub(super) fn new(token: CancellationToken) -> Self {
+        Self(Wait::new(token.0))
+    }
+
+    #[inline]
     pub(super) fn has_come(&self) -> bool {
         self.0.source().fired.is_set()
-    }
-}
-
-impl From<CancellationToken> for Cancellation {
-    #[inline]
-    fn from(token: CancellationToken) -> Self {
-        Self(Wait::new(token.0))
     }
 }
 

@@ -9,7 +9,7 @@ use pin_project_lite::pin_project;
 use super::lanes::Lanes;
 use crate::failure::{Try, catch, contain};
 use crate::runtime::job::{Boundary, Lineage};
-use crate::runtime::site::{self, Whereabouts};
+use crate::runtime::{Whereabouts, site};
 use crate::trail;
 
 /// A window that holds any number of children.
@@ -194,8 +194,7 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
         match result.map(|output| (self.judge)(position, output)) {
             Ok(Continue(value)) => self.kept[position] = Some(value),
             Ok(Break(verdict)) => self.stop(Ok(verdict)),
-            Err(exception) if exception.is_plain_cancellation() => {}
-            Err(panic) => self.stop(Err(panic)),
+            Err(exception) => self.stop(Err(exception)),
         }
     }
 

@@ -29,6 +29,10 @@ impl TaskContext {
     pub fn read<V: 'static, R>(read: impl FnOnce(&V) -> R) -> Option<R> {
         List::with_current(|current| current.find(TypeId::of::<V>())?.downcast().map(read))
     }
+
+    pub(crate) fn id(&self) -> ContextId {
+        self.0.id()
+    }
 }
 
 /// What work must carry if it is to run outside the present call.

@@ -35,8 +35,10 @@ pub(super) struct Element {
 
 struct Kind {
     name: fn() -> &'static str,
-    as_interceptor: Option<fn(&Element) -> Option<&dyn Interceptor>>,
+    as_interceptor: Option<AsInterceptor>,
 }
+
+type AsInterceptor = fn(&Element) -> Option<&dyn Interceptor>;
 
 // SAFETY: it stands for an `Arc` of a value that is `Send` and `Sync`.
 unsafe impl Send for Element {}

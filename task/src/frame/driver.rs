@@ -8,7 +8,7 @@ use super::chain::Chain;
 use super::raw::{Frame, OfferSlot, Out, State};
 use crate::context::{self, ContextId, TaskContext};
 use crate::failure::{Exception, catch};
-use crate::registers::{with_registers, with_replaced};
+use crate::registers::with_replaced;
 use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
 use crate::stack;
@@ -226,11 +226,8 @@ impl Driver<'_> {
     #[inline(never)]
     unsafe fn run_in(&self, owner: Frame, context: TaskContext, cx: &mut Context<'_>) -> Pause {
         // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
-        context::enter(&context, || {
-            with_replaced(&self.context, with_registers(context::current_id), || unsafe {
-                self.run_frames(Due::Poll, Some(owner), cx, None)
-            })
-        })
+        let run = || unsafe { self.run_frames(Due::Poll, Some(owner), cx, None) };
+        context::enter(&context, || with_replaced(&self.context, context.id(), run))
     }
 
     /// The hot loop.

@@ -8,7 +8,7 @@ use super::{PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::context;
 use crate::failure::Try;
 use crate::runtime::cell::Unstarted;
-use crate::runtime::job::{Node, Owned};
+use crate::runtime::job::Owned;
 use crate::runtime::{ExecutorRef, site};
 use crate::trail::AsyncBacktrace;
 
@@ -71,8 +71,7 @@ fn queue<T>(task: Unstarted<T>) -> Hop<T> {
     let mut awaited_from = AsyncBacktrace::abridged();
     site::complete_trace(&mut awaited_from);
     awaited_from.abridge();
-    let node = Node::for_hop(awaited_from);
-    let (first_step, handle) = task.into_job(context::capture(), &node);
+    let (first_step, handle, node) = task.into_job(context::capture(), awaited_from);
     let node = Owned::here(node);
     handle.submit(first_step);
     Hop::Queued { result: SemiFuture(handle), node }

@@ -2,13 +2,15 @@
 //!
 //! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is
 //! a [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
-//! [`preempt`] stands on top of them.
+//! [`preempt`] and [`whereabouts`] stand on top of them.
 
 pub(crate) mod cell;
 pub(crate) mod executor;
 pub(crate) mod job;
 pub(crate) mod preempt;
 pub(crate) mod site;
+mod whereabouts;
 
 pub use cell::{Next, Roster, Runnable, RunnableId};
 pub use executor::{Alarm, Clock, Executor, ExecutorRef, LocalQueue};
+pub(crate) use whereabouts::Whereabouts;

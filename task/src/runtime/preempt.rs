@@ -67,5 +67,5 @@ fn keeps_others_waiting(site: &Site<'_>) -> bool {
 fn may_be_cancelled(site: &Site<'_>) -> bool {
     let is_threads_own =
         matches!(site.root.home, Home::Thread(..)) && ptr::addr_eq(site.job, site.root.job);
-    !is_threads_own || site.job.has_node()
+    !is_threads_own || site.job.existing_node().is_some()
 }

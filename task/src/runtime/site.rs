@@ -20,11 +20,12 @@ use crate::trail::{AsyncBacktrace, NameFn};
 
 /// A job that is being polled. It has no [`Node`] until something needs one.
 pub(crate) trait JobSource {
-    fn node(&self) -> Arc<Node>;
+    fn node(&self) -> &Node;
 
-    fn existing_node(&self) -> Option<Arc<Node>>;
+    /// [`Self::node`], to keep.
+    fn shared_node(&self) -> Arc<Node>;
 
-    fn has_node(&self) -> bool;
+    fn existing_node(&self) -> Option<&Node>;
 
     /// Whether it has been woken during this poll.
     fn is_woken(&self) -> bool {
@@ -114,33 +115,17 @@ pub(crate) fn enter<R>(
 
 /// The node of the nearest enclosing job.
 pub(crate) fn current_node() -> Option<Arc<Node>> {
-    with_current(|site| site.map(|site| site.job.node()))
-}
-
-/// Which job a future was polled in, as far as the nodes beneath that future can tell.
-#[derive(Default)]
-pub(crate) struct Whereabouts(Option<Option<Arc<Node>>>);
-
-impl Whereabouts {
-    /// This makes no node: a job without one has none beneath it.
-    pub(crate) fn here() -> Self {
-        Self(with_current(|site| site.map(|site| site.job.existing_node())))
-    }
-
-    pub(crate) fn is_here(&self) -> bool {
-        let address = |this: &Self| this.0.as_ref().map(|node| node.as_ref().map(Arc::as_ptr));
-        address(self) == address(&Self::here())
-    }
+    with_current(|site| site.map(|site| site.job.shared_node()))
 }
 
 /// Whether the nearest enclosing job has been cancelled.
 pub(crate) fn is_cancelled() -> bool {
-    current_node().is_some_and(|node| node.is_cancelled())
+    with_current(|site| site.is_some_and(|site| site.job.node().is_cancelled()))
 }
 
 /// Notes that a cancelled job is about to poll its body again, so that it can collect results.
 pub(crate) fn begin_delivery() {
-    with_current(|site| site.iter().for_each(|site| site.root.is_delivering.set(true)));
+    with_current(|site| site.map(|site| site.root.is_delivering.set(true)));
 }
 
 /// Whether [`begin_delivery`] has been called during this poll of the root.

@@ -11,7 +11,7 @@ use super::group::Group;
 use super::member::{Fault, Fuse};
 use crate::context::TaskContext;
 use crate::event::Wait;
-use crate::runtime::job::{Node, Owned};
+use crate::runtime::job::Node;
 use crate::runtime::{Executor, ExecutorRef, site};
 
 /// A [`Scope`] as a value, for a server that launches children for days. It holds nothing for a
@@ -70,7 +70,9 @@ impl AsyncScope {
 
     fn with_fuse(fuse: Option<Arc<Fuse<Infallible>>>) -> Self {
         let node = Node::in_place();
-        fuse.iter().for_each(|fuse| fuse.protect(node.clone()));
+        if let Some(fuse) = &fuse {
+            fuse.protect(node.clone());
+        }
         Self(open(node, fuse, None))
     }
 }
@@ -105,7 +107,7 @@ impl Drop for AsyncScope {
             node.cancel();
             node.close();
         } else {
-            drop(Owned::new(node.clone(), None));
+            node.abandon();
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::handles::{Job, SemiFuture};
 use crate::runtime::cell::Unstarted;
 use crate::runtime::job::Node;
 use crate::runtime::{ExecutorRef, site};
+use crate::trail::AsyncBacktrace;
 
 pub(super) struct Group<E> {
     pub(super) node: Arc<Node>,
@@ -37,8 +38,8 @@ impl<E: Send + 'static> Group<E> {
     {
         let executor = self.executor.clone().unwrap_or_else(site::home);
         let child = Unstarted::new(Member::new(future, split, self.fuse.clone()), executor);
-        let node = Node::for_cell();
-        let (first_step, handle) = child.into_job(self.context.plus(&context::capture()), &node);
+        let context = self.context.plus(&context::capture());
+        let (first_step, handle, node) = child.into_job(context, AsyncBacktrace::default());
         if start == Start::Lazily {
             node.defer(first_step);
             node.move_to(Some(&self.node));

@@ -9,6 +9,8 @@ use pin_project_lite::pin_project;
 use crate::failure::{Exception, catch, contain};
 use crate::runtime::job::Node;
 use crate::sync::Mutex;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::atomic::Ordering::Relaxed;
 
 pub(super) enum Fault<E> {
     Panic(Exception),
@@ -16,7 +18,11 @@ pub(super) enum Fault<E> {
 }
 
 /// Keeps the first fault of a scope, and stops the scope when it comes.
-pub(super) struct Fuse<E>(Mutex<FuseState<E>>);
+pub(super) struct Fuse<E> {
+    state: Mutex<FuseState<E>>,
+    /// Written under the lock. A poll that must see it is ordered after the interrupt that follows.
+    is_blown: AtomicBool,
+}
 
 enum FuseState<E> {
     /// With the job to interrupt, once the scope is open.
@@ -26,19 +32,22 @@ enum FuseState<E> {
 
 impl<E> Fuse<E> {
     pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(FuseState::Intact(None))))
+        Arc::new(Self {
+            state: Mutex::new(FuseState::Intact(None)),
+            is_blown: AtomicBool::new(false),
+        })
     }
 
     pub(super) fn protect(&self, job: Arc<Node>) {
-        *self.0.lock() = FuseState::Intact(Some(job));
+        *self.state.lock() = FuseState::Intact(Some(job));
     }
 
     pub(super) fn is_blown(&self) -> bool {
-        matches!(*self.0.lock(), FuseState::Blown(_))
+        self.is_blown.load(Relaxed)
     }
 
     pub(super) fn take_fault(&self) -> Option<Fault<E>> {
-        match &mut *self.0.lock() {
+        match self.is_blown().then(|| self.state.lock()).as_deref_mut()? {
             FuseState::Intact(_) => None,
             FuseState::Blown(fault) => fault.take(),
         }
@@ -46,13 +55,14 @@ impl<E> Fuse<E> {
 
     /// A later fault is dropped, which sends a panic to the hook.
     fn blow(&self, fault: Fault<E>) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let FuseState::Intact(job) = &mut *state else {
             drop(state);
             return contain(|| drop(fault));
         };
         let job = job.take().expect("only an open scope has members");
         *state = FuseState::Blown(Some(fault));
+        self.is_blown.store(true, Relaxed);
         drop(state);
         job.hold_result();
         job.interrupt();

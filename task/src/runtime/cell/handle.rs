@@ -15,6 +15,7 @@ use crate::context::TaskContext;
 use crate::failure::Try;
 use crate::runtime::job::{Node, Outcome};
 use crate::runtime::{Executor, ExecutorRef, site};
+use crate::trail::AsyncBacktrace;
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
 pub(crate) struct JoinHandle<T> {
@@ -82,15 +83,16 @@ impl<T> Unstarted<T> {
         handle
     }
 
-    /// Gives it `node`. The caller submits it, once the node is in its place.
+    /// Gives it a node. The caller submits it, once that is in its place.
     pub(crate) fn into_job(
         self,
         context: TaskContext,
-        node: &Arc<Node>,
-    ) -> (Runnable, JoinHandle<T>) {
+        awaited_from: AsyncBacktrace,
+    ) -> (Runnable, JoinHandle<T>, Arc<Node>) {
         let (runnable, handle) = self.bind(context);
-        handle.cell.node(HELD, || node.clone());
-        (runnable, handle)
+        // SAFETY: the cell is not shared yet.
+        let node = unsafe { handle.cell.link_unshared(awaited_from) };
+        (runnable, handle, node)
     }
 
     #[inline]
@@ -109,7 +111,8 @@ impl<T> JoinHandle<T> {
     }
 
     pub(crate) fn node(&self) -> Arc<Node> {
-        self.cell.node(HELD, Node::for_cell)
+        self.cell.state().set(HELD);
+        self.cell.shared_node()
     }
 
     #[inline]
@@ -230,7 +233,7 @@ impl<T> Resolver<T> {
 
     pub(crate) fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) {
         let cell = CellRef::new(self.cell.0);
-        self.cell.0.node(0, Node::for_cell).on_end(move || {
+        self.cell.0.node().on_end(move || {
             if cell.is_cancelled() {
                 callback();
             }

@@ -25,6 +25,7 @@
 #![allow(unsafe_code)]
 
 mod handle;
+mod linking;
 mod raw;
 mod reference;
 mod roster;
@@ -33,6 +34,6 @@ mod state;
 
 pub use handle::spawn_must_finish;
 pub(crate) use handle::{JoinHandle, Resolver, Unstarted, unresolved};
-pub(crate) use reference::CellLink;
+pub(crate) use reference::{CellLink, CellRef};
 pub use roster::Roster;
 pub use runnable::{Next, Runnable, RunnableId};

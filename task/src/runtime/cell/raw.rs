@@ -1,13 +1,11 @@
 //! The layout of a cell, and what any of its owners can do with it.
 
 use std::any::type_name;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use super::reference::CellLink;
 use super::roster::Place;
 use super::runnable::{Runnable, Running};
 use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
@@ -17,7 +15,7 @@ use crate::runtime::job::{Node, Outcome, Stage};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicPtr;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::atomic::Ordering::Relaxed;
 use crate::trail::NameFn;
 use crate::{memory, stack};
 
@@ -28,7 +26,7 @@ pub(super) struct Header {
     pub(super) executor: Option<ExecutorRef>,
     pub(super) context: UnsafeCell<TaskContext>,
     /// Null, or an `Arc` that the cell owns. It is set once.
-    node: AtomicPtr<Node>,
+    pub(super) node: AtomicPtr<Node>,
     pub(super) waiter: UnsafeCell<Option<Waker>>,
     pub(super) place: Place,
 }
@@ -212,52 +210,6 @@ impl RawCell {
     pub(super) unsafe fn replace_context(self, context: TaskContext) -> TaskContext {
         // SAFETY: passed on from the caller.
         self.header().context.with_mut(|slot| unsafe { slot.replace(context) })
-    }
-
-    #[inline]
-    pub(super) fn has_node(self) -> bool {
-        !self.header().node.load(Relaxed).is_null()
-    }
-
-    #[inline]
-    pub(super) fn existing_node(self) -> Option<Arc<Node>> {
-        let node = NonNull::new(self.header().node.load(Acquire))?;
-        // SAFETY: the cell owns this `Arc` until it is freed, and we leave it in place.
-        Some(Arc::clone(&ManuallyDrop::new(unsafe { Arc::from_raw(node.as_ptr()) })))
-    }
-
-    pub(super) fn end_node(self, outcome: Outcome) {
-        if let Some(node) = self.existing_node() {
-            node.end(outcome);
-        }
-    }
-
-    /// The cell's node, which `make` supplies if there is none. `marks` are set along with it.
-    pub(super) fn node(self, marks: u64, make: impl FnOnce() -> Arc<Node>) -> Arc<Node> {
-        if let Some(node) = self.existing_node() {
-            if marks != 0 {
-                self.state().set(marks);
-            }
-            return node;
-        }
-        let node = make();
-        let owned = Arc::into_raw(node.clone()).cast_mut();
-        if self.header().node.compare_exchange(ptr::null_mut(), owned, Release, Relaxed).is_err() {
-            // SAFETY: the cell did not take this `Arc`.
-            drop(unsafe { Arc::from_raw(owned) });
-            self.state().set(marks);
-            return self.existing_node().expect("another thread has made the node");
-        }
-        // From this transition on, finishers and cancellers see the node. Catch up on any before it.
-        let before = self.state().set(LINKED | marks);
-        // SAFETY: we set `LINKED`, as only the thread that installs the node does.
-        node.bind(unsafe { CellLink::from_raw(self) });
-        match before.outcome() {
-            Some(outcome) => node.end(outcome),
-            None if before.is_cancelled() => node.cancel(),
-            None => {}
-        }
-        node
     }
 }
 

@@ -10,17 +10,12 @@ use super::raw::RawCell;
 use super::reference::{wake_or_take, with_waker};
 use super::roster::Roster;
 use super::state::{ACTIVE, Then};
+use crate::registers::{with_registers, with_replaced};
 use crate::runtime::Executor;
 use crate::runtime::executor::fallback::FallbackThread;
 use crate::runtime::job::{Node, Outcome};
 use crate::runtime::site::{self, Home, JobSource};
-use crate::sync::per_thread;
 use crate::{context, stack, trail};
-
-per_thread! {
-    /// Null, or the poll that `Runnable::poll` has under way further up this stack.
-    static RUNNING: Cell<*const Running> = Cell::new(ptr::null());
-}
 
 /// One step of a task, as an [`Executor`] receives it.
 ///
@@ -142,16 +137,6 @@ impl Running {
     /// The caller owns the stage.
     #[inline(always)]
     unsafe fn poll(&self, tracer: Option<&Roster>) -> Poll<Outcome> {
-        struct Restore(*const Running);
-
-        impl Drop for Restore {
-            #[inline(always)]
-            fn drop(&mut self) {
-                RUNNING.with(|running| running.set(self.0));
-            }
-        }
-
-        let _restore = Restore(RUNNING.with(|running| running.replace(self)));
         let header = self.cell.header();
         let home = Home::Executor(self.cell.executor(), &header.vtable.name);
         with_waker(self.cell, |waker| {
@@ -166,7 +151,10 @@ impl Running {
             // SAFETY: rule 5: the context goes with the stage.
             let poll =
                 || header.context.with_mut(|context| context::enter(unsafe { &*context }, poll));
-            site::enter(self, Some(&home), waker, poll)
+            let poll = || site::enter(self, Some(&home), waker, poll);
+            with_registers(|registers| {
+                with_replaced(&registers.running, ptr::from_ref(self).cast(), poll)
+            })
         })
     }
 
@@ -184,20 +172,20 @@ impl Running {
 }
 
 impl JobSource for Running {
-    fn node(&self) -> Arc<Node> {
+    fn node(&self) -> &Node {
         // A task that looks for cancellation must be found by a shutdown, even if it never suspends.
         Roster::enrol(self.cell);
-        self.cell.node(0, Node::for_cell)
+        self.cell.node()
+    }
+
+    fn shared_node(&self) -> Arc<Node> {
+        Roster::enrol(self.cell);
+        self.cell.shared_node()
     }
 
     #[inline]
-    fn existing_node(&self) -> Option<Arc<Node>> {
+    fn existing_node(&self) -> Option<&Node> {
         self.cell.existing_node()
-    }
-
-    #[inline]
-    fn has_node(&self) -> bool {
-        self.cell.has_node()
     }
 
     fn is_woken(&self) -> bool {
@@ -208,7 +196,8 @@ impl JobSource for Running {
 #[inline]
 fn with_running<R>(read: impl FnOnce(&Running) -> R) -> Option<R> {
     // SAFETY: `Running::poll` puts the previous pointer back before its borrow ends.
-    unsafe { RUNNING.with(Cell::get).as_ref() }.map(read)
+    unsafe { with_registers(|registers| registers.running.get()).cast::<Running>().as_ref() }
+        .map(read)
 }
 
 /// Records a wake of the task that this thread is polling, and returns whether it was that one.

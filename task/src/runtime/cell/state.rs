@@ -14,9 +14,9 @@ const STARTED: u64 = 1 << 2;
 const SEIZED: u64 = 1 << 3;
 const CANCELLED: u64 = 1 << 4;
 const DONE: u64 = 1 << 5;
-/// With `DONE`: the result is an exception. With `VOID` too, a mere cancellation.
+/// With `DONE`: the result is an exception. With `MERE_CANCEL` too, a mere cancellation.
 const FAILED: u64 = 1 << 6;
-const VOID: u64 = 1 << 7;
+const MERE_CANCEL: u64 = 1 << 7;
 pub(super) const HANDLE: u64 = 1 << 8;
 /// The waiter slot holds a waker.
 const WAITER: u64 = 1 << 9;
@@ -86,7 +86,7 @@ impl Snapshot {
 
     #[inline]
     pub(super) fn outcome(self) -> Option<Outcome> {
-        self.has(DONE).then_some(match (self.has(FAILED), self.has(VOID)) {
+        self.has(DONE).then_some(match (self.has(FAILED), self.has(MERE_CANCEL)) {
             (false, _) => Outcome::Value,
             (true, false) => Outcome::Failure,
             (true, true) => Outcome::Cancelled,
@@ -151,6 +151,12 @@ impl State {
 
     pub(super) fn set(&self, bits: u64) -> Snapshot {
         Snapshot(self.0.fetch_or(bits, AcqRel))
+    }
+
+    /// [`Self::set`], while no other thread knows the cell.
+    #[inline]
+    pub(super) fn set_unshared(&self, bits: u64) {
+        self.0.store(self.0.load(Relaxed) | bits, Relaxed);
     }
 
     /// The caller is an owner already, or holds the roster's lock, so this needs no ordering.
@@ -242,7 +248,7 @@ impl State {
         let result = match outcome {
             Outcome::Value => DONE,
             Outcome::Failure => DONE | FAILED,
-            Outcome::Cancelled => DONE | FAILED | VOID,
+            Outcome::Cancelled => DONE | FAILED | MERE_CANCEL,
         };
         self.write(|bits| {
             if bits & (HANDLE | WAITER | LINKED) == HANDLE {

@@ -159,34 +159,38 @@ impl<S: FnMut(Watch<'_>) -> bool> Polling<'_, S> {
             })
         })
     }
-}
 
-impl<S: FnMut(Watch<'_>) -> bool> JobSource for Polling<'_, S> {
-    fn node(&self) -> Arc<Node> {
-        if let Some(node) = self.existing_node() {
+    fn own_node(&self) -> &Arc<Node> {
+        if let Some(node) = self.node.get() {
             return node;
         }
-        let node = Arc::clone(self.node.get_or_init(|| make_node(self.lineage, self.outer)));
+        let node = self.node.get_or_init(|| make_node(self.lineage, self.outer));
         if self.ask(Moment::Register) {
             node.cancel();
         }
         node
     }
+}
 
-    fn existing_node(&self) -> Option<Arc<Node>> {
-        self.node.get().map(|node| Arc::clone(node))
+impl<S: FnMut(Watch<'_>) -> bool> JobSource for Polling<'_, S> {
+    fn node(&self) -> &Node {
+        self.own_node()
+    }
+
+    fn shared_node(&self) -> Arc<Node> {
+        self.own_node().clone()
     }
 
     #[inline]
-    fn has_node(&self) -> bool {
-        self.node.get().is_some()
+    fn existing_node(&self) -> Option<&Node> {
+        self.node.get().map(|node| &***node)
     }
 }
 
 fn make_node(lineage: Lineage<'_>, outer: Option<&Site<'_>>) -> Owned {
     let parent = match lineage {
         // The jobs above may have no nodes yet either.
-        Lineage::Ambient => outer.map(|outer| stack::ensure(|| outer.job.node())),
+        Lineage::Ambient => outer.map(|outer| stack::ensure(|| outer.job.shared_node())),
         Lineage::Under(guard) => Some(guard.clone()),
         Lineage::Shielded => return Owned::new(Node::shield(), None),
     };

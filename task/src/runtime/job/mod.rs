@@ -25,11 +25,13 @@ mod boundary;
 mod node;
 mod owned;
 mod stage;
+mod state;
 mod tree;
 mod wind_down;
 
 pub(crate) use boundary::{Boundary, Lineage};
-pub use node::JobState;
-pub(crate) use node::{GuardedWork, Node, Outcome};
+pub(crate) use node::{GuardedWork, Node};
 pub(crate) use owned::Owned;
 pub(crate) use stage::{Moment, Stage};
+pub use state::JobState;
+pub(crate) use state::Outcome;

@@ -6,71 +6,39 @@ use std::task::Waker;
 
 use slab::Slab;
 
+use super::JobState;
 use crate::event::Event;
-use crate::failure::Try;
 use crate::runtime::cell::CellLink;
 use crate::runtime::{ExecutorRef, LocalQueue, Runnable};
 use crate::sync::Mutex;
-use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::AtomicU16;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::trail::AsyncBacktrace;
 
+pub(super) type Flags = u16;
+
 /// A lazy job that has not been started.
-pub(super) const NEW: u8 = 1 << 0;
-pub(super) const CANCELLED: u8 = 1 << 1;
+pub(super) const NEW: Flags = 1 << 0;
+pub(super) const CANCELLED: Flags = 1 << 1;
 /// Nothing polls its body any more. It ends when its children have.
-pub(super) const CLOSED: u8 = 1 << 2;
-pub(super) const ENDED: u8 = 1 << 3;
+pub(super) const CLOSED: Flags = 1 << 2;
+pub(super) const ENDED: Flags = 1 << 3;
 /// An [`Owned`](super::Owned) awaits it.
-pub(super) const OWNED: u8 = 1 << 4;
+pub(super) const OWNED: Flags = 1 << 4;
 /// It holds a value or a panic that its owner has not collected.
-pub(super) const HAS_RESULT: u8 = 1 << 5;
+pub(super) const HAS_RESULT: Flags = 1 << 5;
 /// One of its children ended without a value.
-pub(super) const CUT_SHORT: u8 = 1 << 6;
+pub(super) const CUT_SHORT: Flags = 1 << 6;
 /// It is clean-up, or part of some, which a shutdown lets finish.
-pub(super) const SHIELDED: u8 = 1 << 7;
-
-/// Where a [`Job`](crate::Job) is in its life. It only ever moves down this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum JobState {
-    /// Lazy, and not yet started.
-    New,
-    /// Queued, running or suspended.
-    Active,
-    /// Its own work is done, and it waits for its children.
-    Completing,
-    /// Cancelled, and waiting for its children and clean-up.
-    Cancelling,
-    /// Ended after a cancellation or a panic.
-    Cancelled,
-    /// Ended normally.
-    Completed,
-}
-
-/// How a job's body ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Value,
-    Failure,
-    Cancelled,
-}
-
-impl Outcome {
-    #[inline]
-    pub(crate) fn of<T>(result: &Try<T>) -> Self {
-        match result {
-            Ok(_) => Self::Value,
-            Err(exception) if exception.is_plain_cancellation() => Self::Cancelled,
-            Err(_) => Self::Failure,
-        }
-    }
-}
+pub(super) const SHIELDED: Flags = 1 << 7;
+/// It has, or has had, a child.
+pub(super) const PARENT: Flags = 1 << 8;
 
 pub(crate) type GuardedWork = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Node {
     /// Changed only under the lock, and read without it.
-    flags: AtomicU8,
+    flags: AtomicU16,
     pub(super) links: Mutex<Links>,
     pub(super) ended: Event,
     awaited_from: AsyncBacktrace,
@@ -132,9 +100,9 @@ pub(super) struct Host {
 }
 
 impl Node {
-    fn new(work: Work, flags: u8, awaited_from: AsyncBacktrace) -> Arc<Self> {
+    fn new(work: Work, flags: Flags, awaited_from: AsyncBacktrace) -> Arc<Self> {
         Arc::new(Self {
-            flags: AtomicU8::new(flags),
+            flags: AtomicU16::new(flags),
             links: Mutex::new(Links { work, ..Links::default() }),
             ended: Event::default(),
             awaited_from,
@@ -154,22 +122,28 @@ impl Node {
         Self::new(Work::Guard(None), 0, AsyncBacktrace::default())
     }
 
-    pub(crate) fn for_cell() -> Arc<Self> {
-        Self::for_hop(AsyncBacktrace::default())
+    /// For a cell that others know already. [`Self::bind`] must follow.
+    pub(crate) fn unbound() -> Arc<Self> {
+        Self::new(Work::Cell { link: None, lazy: None }, 0, AsyncBacktrace::default())
     }
 
-    pub(crate) fn for_hop(awaited_from: AsyncBacktrace) -> Arc<Self> {
-        Self::new(Work::Cell { link: None, lazy: None }, 0, awaited_from)
+    pub(crate) fn for_cell(link: CellLink, awaited_from: AsyncBacktrace) -> Arc<Self> {
+        Self::new(Work::Cell { link: Some(link), lazy: None }, 0, awaited_from)
     }
 
     #[inline]
-    pub(super) fn has(&self, flags: u8) -> bool {
+    pub(super) fn has(&self, flags: Flags) -> bool {
         self.flags.load(Acquire) & flags != 0
     }
 
     /// The second argument shows that the caller holds the lock.
-    pub(super) fn change_flags(&self, _: &mut Links, set: u8, clear: u8) {
+    pub(super) fn change_flags(&self, _: &mut Links, set: Flags, clear: Flags) {
         self.flags.store(self.flags.load(Relaxed) & !clear | set, Release);
+    }
+
+    /// For a node that is in no tree and has not run, whose flags nothing else can be changing.
+    pub(super) fn set_first_flags(&self, flags: Flags) {
+        self.flags.store(self.flags.load(Relaxed) | flags, Relaxed);
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -182,6 +156,12 @@ impl Node {
 
     pub(crate) fn was_cut_short(&self) -> bool {
         self.has(CUT_SHORT)
+    }
+
+    /// Exact within a poll of the job, since only those give it children.
+    #[inline]
+    pub(super) fn has_had_children(&self) -> bool {
+        self.has(PARENT)
     }
 
     pub(crate) fn has_children(&self) -> bool {
@@ -217,12 +197,15 @@ impl Node {
     pub(crate) fn bind(&self, cell: CellLink) {
         let mut links = self.links.lock();
         let missed_cancel = self.has(CANCELLED).then(|| cell.upgrade());
+        // A node that has ended takes no link, which must not be dropped under the lock.
         let mut unused = Some(cell);
         if let Work::Cell { link, .. } = &mut links.work {
             *link = unused.take();
         }
         drop(links);
-        missed_cancel.inspect(|cell| cell.cancel());
+        if let Some(cell) = missed_cancel {
+            cell.cancel();
+        }
     }
 
     /// Keeps the first step of a lazy job, which is not yet in the tree, for [`Self::start`].

@@ -12,8 +12,9 @@ use crate::runtime::site;
 pub(crate) struct Owned(Arc<Node>);
 
 impl Owned {
+    /// `node` is in no tree, and has not run.
     pub(crate) fn new(node: Arc<Node>, parent: Option<&Arc<Node>>) -> Self {
-        node.change_flags(&mut node.links.lock(), OWNED, 0);
+        node.set_first_flags(OWNED);
         if parent.is_some() {
             node.move_to(parent);
         }
@@ -25,20 +26,9 @@ impl Owned {
         Self::new(node, site::current_node().as_ref())
     }
 
-    /// Follows an owner that has been moved to another job since its last poll.
-    pub(crate) fn follow_owner(&self) {
-        if !self.has(ENDED) {
-            let parent = site::current_node();
-            if !self.is_child_of(parent.as_ref()) {
-                self.move_to(parent.as_ref());
-            }
-        }
-    }
-
     /// Whether a job above has wound it down, or has begun to and then lost its owner.
     pub(super) fn is_spent(&self) -> bool {
-        self.has(CLOSED | ENDED)
-            || (self.is_cancelled() && !self.is_child_of(site::current_node().as_ref()))
+        self.has(CLOSED | ENDED) || (self.is_cancelled() && !self.is_under_current_job())
     }
 }
 
@@ -54,12 +44,25 @@ impl Drop for Owned {
     fn drop(&mut self) {
         let mut links = self.0.links.lock();
         self.0.change_flags(&mut links, 0, OWNED);
-        let has_ended = self.has(ENDED);
-        drop(links);
-        if has_ended {
-            return self.withdraw();
+        if self.has(ENDED) {
+            return self.withdraw(links);
         }
-        claim(vec![self.0.clone()]);
+        drop(links);
+        self.abandon();
+    }
+}
+
+impl Node {
+    /// Follows an owner that has been moved to another job since its last poll.
+    pub(crate) fn follow_owner(self: &Arc<Self>) {
+        if !self.has(ENDED) && !self.is_under_current_job() {
+            self.move_to(site::current_node().as_ref());
+        }
+    }
+
+    /// Cancels a node that has lost its owner, and has the nearest enclosing job adopt it.
+    pub(crate) fn abandon(self: &Arc<Self>) {
+        claim(vec![self.clone()]);
         // With no job here, the one that it was under keeps it.
         if site::with_current(|site| site.is_some()) {
             self.follow_owner();

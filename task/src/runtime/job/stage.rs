@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
-use super::Outcome;
+use super::{Node, Outcome};
 use crate::failure::{Exception, Try, catch, contain};
 use crate::runtime::site::JobSource;
 
@@ -66,7 +66,7 @@ impl<F: Future> Stage<F> {
                 }
             };
             self.as_mut().drop_body();
-            if !job.has_node() {
+            if !job.existing_node().is_some_and(Node::has_had_children) {
                 return Poll::Ready(result);
             }
             self.as_mut().keep_result(result);

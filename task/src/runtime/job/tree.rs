@@ -1,16 +1,18 @@
 //! How nodes join the tree, move in it and leave it.
 
-use std::mem;
 use std::sync::Arc;
+use std::{mem, ptr};
 
+use super::Outcome;
 use super::node::{
-    CANCELLED, CLOSED, CUT_SHORT, Child, ENDED, HAS_RESULT, Links, NEW, Node, OWNED, Outcome,
+    CANCELLED, CLOSED, CUT_SHORT, Child, ENDED, Flags, HAS_RESULT, Links, NEW, Node, OWNED, PARENT,
     ParentLink, SHIELDED, Standing, Work,
 };
 use crate::children::shrink_if_empty;
 use crate::event::Listener;
 use crate::failure::contain;
 use crate::runtime::site;
+use crate::sync::MutexGuard;
 
 impl Node {
     /// Makes this a child of `parent`, or of nobody. Under a job that is cancelled or has ended, it
@@ -33,9 +35,9 @@ impl Node {
         }
     }
 
-    pub(super) fn is_child_of(&self, parent: Option<&Arc<Self>>) -> bool {
-        let links = self.links.lock();
-        links.parent.as_ref().map(|link| Arc::as_ptr(&link.node)) == parent.map(Arc::as_ptr)
+    pub(super) fn is_under_current_job(&self) -> bool {
+        let current = site::with_current(|site| site.map(|site| ptr::from_ref(site.job.node())));
+        self.links.lock().parent.as_ref().map(|link| Arc::as_ptr(&link.node)) == current
     }
 
     pub(crate) fn is_within(self: Arc<Self>, ancestor: &Arc<Self>) -> bool {
@@ -43,9 +45,10 @@ impl Node {
         std::iter::successors(Some(self), parent_of).any(|node| Arc::ptr_eq(&node, ancestor))
     }
 
-    /// Takes back the offer of a result, once the owner has collected it or lost interest.
-    pub(super) fn withdraw(self: &Arc<Self>) {
-        let link = self.links.lock().parent.take();
+    /// Leaves the parent, which takes back any offer of a result.
+    pub(super) fn withdraw(&self, mut links: MutexGuard<'_, Links>) {
+        let link = links.parent.take();
+        drop(links);
         self.leave(link);
     }
 
@@ -72,16 +75,17 @@ impl Node {
     }
 
     /// Ends the job, unless it has ended, and then each closed ancestor that waited only for it.
-    pub(crate) fn end(self: &Arc<Self>, outcome: Outcome) {
+    pub(crate) fn end(&self, outcome: Outcome) {
         if !self.has(ENDED) {
-            end_idle_ancestors(self.end_alone(Some(outcome)));
+            end_idle_ancestors(self.end_alone(self.links.lock(), Some(outcome)));
         }
     }
 
     /// Lets a job that is polled in place end as soon as its children have.
-    pub(crate) fn close(self: &Arc<Self>) {
-        self.change_flags(&mut self.links.lock(), CLOSED, 0);
-        end_idle_ancestors(Some(self.clone()));
+    pub(crate) fn close(&self) {
+        let mut links = self.links.lock();
+        self.change_flags(&mut links, CLOSED, 0);
+        end_idle_ancestors(self.end_alone(links, None));
     }
 
     fn insert(self: &Arc<Self>, child: &Arc<Self>) -> Option<ParentLink> {
@@ -92,18 +96,22 @@ impl Node {
         let standing = if child.has(NEW) { Standing::Dormant } else { Standing::Running };
         links.running += usize::from(standing == Standing::Running);
         links.has_unclaimed = true;
+        self.change_flags(&mut links, PARENT, 0);
         let key = links.children.insert(Child { node: child.clone(), standing });
         Some(ParentLink { node: self.clone(), key })
     }
 
-    fn leave(self: &Arc<Self>, link: Option<ParentLink>) {
+    fn leave(&self, link: Option<ParentLink>) {
         end_idle_ancestors(link.and_then(|link| link.settle(self, None, 0)));
     }
 
     /// Ends this node, and returns its parent if that may now end too. With no `outcome`, the node
     /// ends only if no child is running.
-    fn end_alone(self: &Arc<Self>, outcome: Option<Outcome>) -> Option<Arc<Self>> {
-        let mut links = self.links.lock();
+    fn end_alone(
+        &self,
+        mut links: MutexGuard<'_, Links>,
+        outcome: Option<Outcome>,
+    ) -> Option<Arc<Self>> {
         if self.has(ENDED) || (outcome.is_none() && links.running > 0) {
             return None;
         }
@@ -132,22 +140,23 @@ impl Node {
         for (_, child) in children.iter().filter(|(_, child)| child.standing == Standing::Dormant) {
             child.node.cancel();
         }
-        self.ended.set();
-        self.ended.take_listeners().for_each(Listener::notify);
+        if self.ended.set() {
+            self.ended.take_listeners().for_each(Listener::notify);
+        }
         parent?.settle(self, offer, if self.is_cancelled() { CUT_SHORT } else { 0 })
     }
 }
 
 fn end_idle_ancestors(mut idle: Option<Arc<Node>>) {
     while let Some(node) = idle {
-        idle = node.end_alone(None);
+        idle = node.end_alone(node.links.lock(), None);
     }
 }
 
 impl ParentLink {
     /// Tells the parent that `child` no longer runs under it. If it was the last, this wakes the
     /// parent, or returns it if it is closed and so must be ended.
-    fn settle(self, child: &Arc<Node>, standing: Option<Standing>, flags: u8) -> Option<Arc<Node>> {
+    fn settle(self, child: &Node, standing: Option<Standing>, flags: Flags) -> Option<Arc<Node>> {
         let mut links = self.node.links.lock();
         self.node.change_flags(&mut links, flags, 0);
         let was_running = links.running;
@@ -172,9 +181,8 @@ impl ParentLink {
 impl Links {
     /// Changes the standing of `child` or, given none, removes it. Returns whether it was listed:
     /// a link can outlive its entry, whose key may then be another's.
-    fn set_standing(&mut self, key: usize, child: &Arc<Node>, standing: Option<Standing>) -> bool {
-        let Some(entry) =
-            self.children.get_mut(key).filter(|entry| Arc::ptr_eq(&entry.node, child))
+    fn set_standing(&mut self, key: usize, child: &Node, standing: Option<Standing>) -> bool {
+        let Some(entry) = self.children.get_mut(key).filter(|entry| ptr::eq(&*entry.node, child))
         else {
             return false;
         };

@@ -5,37 +5,43 @@ use std::sync::Arc;
 use std::task::{Poll, Wake, Waker, ready};
 
 use super::node::{CANCELLED, CLOSED, ENDED, GuardedWork, Node, OWNED, Standing, Work};
-use crate::runtime::cell::spawn_must_finish;
+use crate::event::Listener;
+use crate::runtime::cell::{CellRef, spawn_must_finish};
 use crate::runtime::site;
-use crate::stack;
 
 impl Node {
     /// Flags this node and all beneath it, and only then disturbs their cells. So a task that sees
     /// a relative end as cancelled also sees that it is cancelled itself.
-    pub(crate) fn cancel(self: &Arc<Self>) {
+    pub(crate) fn cancel(&self) {
         if self.has(CANCELLED | ENDED) {
             return;
         }
-        let (mut unvisited, mut cells) = (vec![self.clone()], Vec::new());
+        let (mut unvisited, mut cells) = (Vec::new(), Vec::new());
+        cells.extend(self.flag_as_cancelled(&mut unvisited));
         while let Some(node) = unvisited.pop() {
-            let mut links = node.links.lock();
-            if !node.has(CANCELLED | ENDED) {
-                node.change_flags(&mut links, CANCELLED, 0);
-                unvisited.extend(links.children_where(|_| true));
-                if let Work::Cell { link: Some(link), .. } = &links.work {
-                    cells.push(link.upgrade());
-                }
-            }
+            cells.extend(node.flag_as_cancelled(&mut unvisited));
         }
         cells.into_iter().rev().for_each(|cell| cell.cancel());
     }
 
+    /// Unless that has been done, adds the children to `unvisited` and gives the node's cell.
+    fn flag_as_cancelled(&self, unvisited: &mut Vec<Arc<Self>>) -> Option<CellRef> {
+        let mut links = self.links.lock();
+        if self.has(CANCELLED | ENDED) {
+            return None;
+        }
+        self.change_flags(&mut links, CANCELLED, 0);
+        unvisited.extend(links.children_where(|_| true));
+        let Work::Cell { link: Some(link), .. } = &links.work else { return None };
+        Some(link.upgrade())
+    }
+
     /// Cancels a boundary from outside its poll, and has it polled.
-    pub(crate) fn interrupt(self: &Arc<Self>) {
+    pub(crate) fn interrupt(&self) {
         self.cancel();
         let waker = self.links.lock().waker.take();
         if let Some(waker) = waker {
-            stack::ensure(|| waker.wake());
+            Listener::Wake(waker).notify();
         }
     }
 
@@ -57,7 +63,7 @@ impl Node {
     }
 
     /// Steps 1 to 3 of winding down. Gives whether the body has a result to collect.
-    pub(super) fn poll_wound_down(self: &Arc<Self>, waker: &Waker) -> Poll<bool> {
+    pub(super) fn poll_wound_down(&self, waker: &Waker) -> Poll<bool> {
         self.cancel();
         let mut links = self.links.lock();
         let has_unclaimed = mem::take(&mut links.has_unclaimed);
@@ -71,6 +77,7 @@ impl Node {
             links.children_where(|child| child.standing == Standing::Offering).collect();
         // Each offer earns one poll, whether or not the body collects it then.
         links.children.retain(|_, child| child.standing != Standing::Offering);
+        drop(links);
         if !offers.is_empty() {
             site::begin_delivery();
         }
@@ -78,7 +85,7 @@ impl Node {
     }
 
     /// After the body has ended, waits for the work that this job has adopted.
-    pub(super) fn poll_adopted(self: &Arc<Self>, waker: &Waker) -> Poll<()> {
+    pub(super) fn poll_adopted(&self, waker: &Waker) -> Poll<()> {
         let links = self.links.lock();
         if links.running == 0 {
             return Poll::Ready(());
@@ -86,7 +93,7 @@ impl Node {
         // These have owners that outlived the body, and go under whichever job polls them next.
         let escaped: Vec<_> = links.children_where(|child| child.node.has(OWNED)).collect();
         drop(links);
-        escaped.iter().for_each(Self::withdraw);
+        escaped.iter().for_each(|node| node.withdraw(node.links.lock()));
         self.poll_idle(waker)
     }
 

@@ -1,0 +1,78 @@
+//! A cell's node in the tree of jobs. The cell owns one count of it, from when it is set until the
+//! cell is freed.
+
+use std::ptr;
+use std::sync::Arc;
+
+use super::raw::RawCell;
+use super::reference::CellLink;
+use super::state::{HELD, LINKED};
+use crate::runtime::job::{Node, Outcome};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::trail::AsyncBacktrace;
+
+impl RawCell {
+    /// The caller must not use this after it has let go of the cell.
+    #[inline]
+    pub(super) fn existing_node(&self) -> Option<&Node> {
+        // SAFETY: an owner keeps the cell allocated, and the cell its node.
+        unsafe { self.header().node.load(Acquire).as_ref() }
+    }
+
+    /// The node, which is made if there is none.
+    pub(super) fn node(&self) -> &Node {
+        self.existing_node().unwrap_or_else(|| {
+            self.link();
+            self.existing_node().expect("some thread has linked it")
+        })
+    }
+
+    /// [`Self::node`], to keep.
+    pub(super) fn shared_node(&self) -> Arc<Node> {
+        self.node();
+        let node = self.header().node.load(Relaxed);
+        // SAFETY: the pointer is that of the cell's `Arc`, and the new one has a count of its own.
+        unsafe {
+            Arc::increment_strong_count(node);
+            Arc::from_raw(node)
+        }
+    }
+
+    pub(super) fn end_node(self, outcome: Outcome) {
+        if let Some(node) = self.existing_node() {
+            node.end(outcome);
+        }
+    }
+
+    /// Gives the cell a node, through which a parent can cancel it.
+    ///
+    /// # Safety
+    ///
+    /// The cell has no node, and no other thread knows it yet.
+    pub(super) unsafe fn link_unshared(self, awaited_from: AsyncBacktrace) -> Arc<Node> {
+        self.state().set_unshared(LINKED | HELD);
+        // SAFETY: we set `LINKED`.
+        let node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
+        self.header().node.store(Arc::into_raw(node.clone()).cast_mut(), Relaxed);
+        node
+    }
+
+    /// Gives the cell a node, unless another thread does so first.
+    fn link(self) {
+        let node = Node::unbound();
+        let owned = Arc::into_raw(node.clone()).cast_mut();
+        if self.header().node.compare_exchange(ptr::null_mut(), owned, Release, Relaxed).is_err() {
+            // SAFETY: the cell did not take this `Arc`.
+            return drop(unsafe { Arc::from_raw(owned) });
+        }
+        // From this transition on, finishers and cancellers see the node. Catch up on any before it.
+        let before = self.state().set(LINKED);
+        // SAFETY: we set `LINKED`, as only the thread that installs the node does.
+        node.bind(unsafe { CellLink::from_raw(self) });
+        match before.outcome() {
+            Some(outcome) => node.end(outcome),
+            None if before.is_cancelled() => node.cancel(),
+            None => {}
+        }
+    }
+}
