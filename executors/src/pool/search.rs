@@ -11,16 +11,18 @@ use super::inbox::Priority;
 use super::seat::Seat;
 use super::shared::Shared;
 
-/// A look at another seat takes its cache line from a busy worker, so looks are this far apart. A lone
-/// job is stolen only if it is there for two looks: its own worker may be about to run it.
+/// A look at another seat takes its cache line from a busy worker, so looks are this far apart.
 const BETWEEN_LOOKS: Duration = Duration::from_micros(4);
+/// A queue this short is stolen from only if it has not run empty between two looks. Otherwise its
+/// own worker is keeping up, and would be done with a job before a thief had fetched it.
+const SHORT_QUEUE: usize = 4;
 /// How many jobs a worker moves from the inbox to its seat at a time.
 const BATCH: usize = 64;
 
 pub(super) struct Search {
     seats: Seats,
-    /// Each seat's count of pushes at the last look.
-    pushes_seen: Vec<Option<usize>>,
+    /// Each seat's count of refills at the last look.
+    refills_seen: Vec<Option<usize>>,
     last_look: Option<Instant>,
     /// Whether a worker has been seen making jobs that could not be stolen.
     saw_churn: bool,
@@ -33,7 +35,7 @@ impl Search {
     pub(super) fn new(pool: &Shared) -> Self {
         Self {
             seats: pool.crew.seats(),
-            pushes_seen: Vec::new(),
+            refills_seen: Vec::new(),
             last_look: None,
             saw_churn: false,
             batch: Vec::new(),
@@ -92,7 +94,7 @@ impl Search {
     }
 
     fn forget(&mut self) {
-        self.pushes_seen.clear();
+        self.refills_seen.clear();
         (self.last_look, self.saw_churn) = (None, false);
     }
 
@@ -110,10 +112,8 @@ impl Search {
         let posted = |priority| pool.inbox.pop(priority).map(|job| (job, priority));
         posted(Priority::High)
             .or_else(|| {
-                Some((
-                    self.take_from_inbox(pool, own).or_else(|| self.steal(pool, own))?,
-                    Priority::Normal,
-                ))
+                let normal = self.take_from_inbox(pool, own).or_else(|| self.steal(pool, own));
+                normal.map(|job| (job, Priority::Normal))
             })
             .or_else(|| posted(Priority::Low))
     }
@@ -126,17 +126,17 @@ impl Search {
         if is_alone || !self.is_time_to_look() {
             return None;
         }
-        self.pushes_seen.resize(count, None);
+        self.refills_seen.resize(count, None);
         let first = self.random.usize(..count);
         for index in (first..count).chain(0..first) {
             let victim = &self.seats[index];
             if Arc::ptr_eq(victim, own) {
                 continue;
             }
-            let (length, pushes) = (victim.len(), victim.pushes());
-            let before = self.pushes_seen[index].replace(pushes);
-            self.saw_churn |= !MODELLING && before.is_some_and(|before| before != pushes);
-            if length > 1 || (length == 1 && (MODELLING || before == Some(pushes))) {
+            let (length, refills) = (victim.len(), victim.refills());
+            let before = self.refills_seen[index].replace(refills);
+            self.saw_churn |= !MODELLING && before.is_some_and(|before| before != refills);
+            if length > SHORT_QUEUE || (length > 0 && (MODELLING || before == Some(refills))) {
                 victim.steal_into(&mut self.batch);
             }
             if !self.batch.is_empty() {

@@ -30,7 +30,7 @@ struct Queue {
     jobs: Mutex<VecDeque<Runnable>>,
     /// These two are written under the lock, and read without it.
     length: AtomicUsize,
-    pushes: AtomicUsize,
+    refills: AtomicUsize,
 }
 
 impl Seat {
@@ -42,8 +42,10 @@ impl Seat {
         if self.is_retired() {
             return Err(job);
         }
+        if jobs.is_empty() {
+            self.queue.refills.store(self.refills().wrapping_add(1), Relaxed);
+        }
         jobs.push_back(job);
-        self.queue.pushes.store(self.pushes().wrapping_add(1), Relaxed);
         Ok(self.publish(&jobs))
     }
 
@@ -117,10 +119,10 @@ impl Seat {
         self.queue.jobs.lock().len()
     }
 
-    /// Changes whenever the worker starts or wakes a job.
+    /// Changes whenever the worker starts or wakes a job and has no other.
     #[inline]
-    pub(super) fn pushes(&self) -> usize {
-        self.queue.pushes.load(Relaxed)
+    pub(super) fn refills(&self) -> usize {
+        self.queue.refills.load(Relaxed)
     }
 
     #[inline]
