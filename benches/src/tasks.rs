@@ -89,11 +89,6 @@ pub fn plain_loop(count: u64, step: impl Fn(u64) -> u64 + 'static) -> Probe {
     Probe::timed(count, sum_below(count), move || (0..count).map(|i| step(black_box(i))).sum())
 }
 
-/// Lets every task reach `value` without counting references.
-pub fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
-}
-
 /// The `n`th Fibonacci number, and the calls that the doubly recursive definition makes for it.
 pub fn fibonacci(n: u64) -> (u64, u64) {
     let (value, next) = (0..n).fold((0, 1), |(a, b), _| (b, a + b));

@@ -93,11 +93,11 @@ pub mod __private {
     pub use crate::handles::spawn;
     pub use crate::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::LocalQueue;
+    pub use crate::runtime::blocked::block_in_place;
     pub use crate::runtime::cell::spawn_must_finish;
     pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};
     #[cfg(feature = "tokio")]
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
-    pub use crate::runtime::site::block_in_place;
 
     pub mod sync {
         pub use crate::sync::*;

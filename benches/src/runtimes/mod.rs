@@ -86,3 +86,8 @@ macro_rules! on_nests {
 }
 
 pub(crate) use {on_nests, on_pools};
+
+/// Lets every task reach `value` without counting references.
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}

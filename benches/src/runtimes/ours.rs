@@ -2,8 +2,7 @@
 
 use cotask::{CpuThreadPool, SemiFuture, Task, blocking_wait};
 
-use super::{Nest, Pool, Sendable};
-use crate::tasks::leak;
+use super::{Nest, Pool, Sendable, leak};
 
 /// One [`Task`] for each call.
 pub struct Tasks;

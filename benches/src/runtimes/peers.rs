@@ -10,8 +10,7 @@ use futures::task::SpawnExt;
 use futures_lite::future::block_on;
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Nest, Pool, Sendable};
-use crate::tasks::leak;
+use super::{Nest, Pool, Sendable, leak};
 
 /// One `Pin<Box<dyn Future + Send>>` for each call, polled on the native stack.
 pub struct Boxes;

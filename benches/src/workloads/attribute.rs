@@ -1,9 +1,9 @@
 //! Recursion through `#[task]`, against the same source through `#[async_recursion]`.
 
-use super::nesting::{HUGE_STACK, Sum, USUAL_STACK, time_calls, time_fib, time_levels};
+use super::nesting::{Sum, on_stacks, time_calls, time_fib, time_levels};
 use super::stacked;
 use crate::Group::Macro;
-use crate::{Probe, Row};
+use crate::Row;
 
 /// The rows for one way to pass arguments, which names a module of each entrant.
 macro_rules! rows {
@@ -13,14 +13,12 @@ macro_rules! rows {
             Macro.row(name, about).lead(2.0)
         };
         let deep = |row: Row, depth| {
-            let on = |stack, sum: fn() -> Sum| {
-                move || Probe::on_stack(stack, move || time_levels(depth, sum()))
-            };
-            let boxed = on(HUGE_STACK, || Box::new(boxed::$passing::sum));
-            let stacked = on(USUAL_STACK, || Box::new(stacked::$passing::summer()));
-            row.cotask(on(USUAL_STACK, || Box::new(tasks::$passing::sum)))
-                .peer("async-recursion", boxed)
-                .peer("reblessive", stacked)
+            let sums: [fn() -> Sum; 3] = [
+                || Box::new(tasks::$passing::sum),
+                || Box::new(boxed::$passing::sum),
+                || Box::new(stacked::$passing::summer()),
+            ];
+            on_stacks(row, "async-recursion", sums, move |sum| time_levels(depth, sum))
         };
         [
             row("call", "await a ready child")

@@ -6,8 +6,8 @@ use cotask::TaskExt;
 use futures::FutureExt;
 
 use crate::Group::Operations;
-use crate::runtimes::{Cotask, Pool, Tokio, WORKERS};
-use crate::tasks::{leak, loop_on, plain_loop, yield_once};
+use crate::runtimes::{Cotask, Pool, Tokio, WORKERS, leak};
+use crate::tasks::{loop_on, plain_loop, yield_once};
 use crate::{Probe, Row};
 
 type Ours = cotask::CancellationToken;

@@ -5,8 +5,8 @@ use futures::FutureExt;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use crate::Group::Operations;
-use crate::runtimes::{Cotask, Pool, Sendable, Tokio, WORKERS};
-use crate::tasks::{leak, ready, sum_all, sum_below};
+use crate::runtimes::{Cotask, Pool, Sendable, Tokio, WORKERS, leak};
+use crate::tasks::{ready, sum_all, sum_below};
 use crate::{Probe, Row};
 
 pub fn rows() -> Vec<Row> {

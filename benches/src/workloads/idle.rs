@@ -11,8 +11,8 @@ use cpu_time::ProcessTime;
 use super::scheduling::CROWD;
 use crate::Group::{Headline, Idle};
 use crate::probe::resident_bytes;
-use crate::runtimes::{Pool, StaticExecutor, WORKERS, on_pools};
-use crate::tasks::{leak, ready, spawn_all, sum_all, sum_below};
+use crate::runtimes::{Pool, StaticExecutor, WORKERS, leak, on_pools};
+use crate::tasks::{ready, spawn_all, sum_all, sum_below};
 use crate::{Goal, Probe, Row, Unit};
 
 pub fn rows() -> Vec<Row> {

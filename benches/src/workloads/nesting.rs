@@ -13,9 +13,9 @@ use crate::{Probe, Row, Unit};
 pub const CALLS: u64 = 2_000_000;
 
 /// What boxed futures need in order to go deep at all.
-pub const HUGE_STACK: usize = 1 << 30;
+const HUGE_STACK: usize = 1 << 30;
 /// The others run on a new thread too, because malloc is faster in a process that has only one.
-pub const USUAL_STACK: usize = 2 << 20;
+const USUAL_STACK: usize = 2 << 20;
 
 pub fn rows() -> Vec<Row> {
     vec![
@@ -53,11 +53,26 @@ pub fn rows() -> Vec<Row> {
 /// Adds `1..=n` up, with a level for each term.
 pub type Sum = Box<dyn FnMut(u64) -> u64>;
 
-fn deep(row: Row, probe: fn(Sum) -> Probe) -> Row {
+/// Enters cotask, boxed futures under the name `boxed`, and reblessive, each on the stack it needs.
+pub fn on_stacks(
+    row: Row,
+    boxed: &'static str,
+    [ours, boxes, stacked]: [fn() -> Sum; 3],
+    probe: impl Fn(Sum) -> Probe + Copy + Send + Sync + 'static,
+) -> Row {
     let on = |stack, sum: fn() -> Sum| move || Probe::on_stack(stack, move || probe(sum()));
-    row.cotask(on(USUAL_STACK, || Box::new(sum::<Tasks>)))
-        .peer("Box::pin", on(HUGE_STACK, || Box::new(sum::<Boxes>)))
-        .peer("reblessive", on(USUAL_STACK, || Box::new(stacked::owned::summer())))
+    row.cotask(on(USUAL_STACK, ours))
+        .peer(boxed, on(HUGE_STACK, boxes))
+        .peer("reblessive", on(USUAL_STACK, stacked))
+}
+
+fn deep(row: Row, probe: fn(Sum) -> Probe) -> Row {
+    let sums: [fn() -> Sum; 3] = [
+        || Box::new(sum::<Tasks>),
+        || Box::new(sum::<Boxes>),
+        || Box::new(stacked::owned::summer()),
+    ];
+    on_stacks(row, "Box::pin", sums, probe)
 }
 
 /// Times `calls(n)`, which awaits `n` ready children and adds their results up.

@@ -8,8 +8,8 @@ use tokio_util::task::TaskTracker;
 
 use super::scheduling::SPAWNS;
 use crate::Group::Operations;
-use crate::runtimes::{Cotask, Pool, Tokio, WORKERS};
-use crate::tasks::{leak, loop_on, ready, sum_below};
+use crate::runtimes::{Cotask, Pool, Tokio, WORKERS, leak};
+use crate::tasks::{loop_on, ready, sum_below};
 use crate::{Probe, Row};
 
 const SCOPES: u64 = 20_000;

@@ -53,7 +53,9 @@ pub(super) fn main(pool: &Arc<Shared>, first_seat: Arc<Seat>) {
     };
 
     sit(&first_seat);
-    pool.config.on_start.iter().for_each(|hook| contain(&**hook));
+    if let Some(hook) = &pool.config.on_start {
+        contain(&**hook);
+    }
     let mut seat = first_seat;
     loop {
         Worker { pool, seat, search: Search::new(pool), jobs_run: 0, dive: Dive::No }.run();
@@ -62,7 +64,9 @@ pub(super) fn main(pool: &Arc<Shared>, first_seat: Arc<Seat>) {
         sit(&vacant);
         seat = vacant;
     }
-    pool.config.on_stop.iter().for_each(|hook| contain(&**hook));
+    if let Some(hook) = &pool.config.on_stop {
+        contain(&**hook);
+    }
     LOCAL.with(|slot| slot.take());
 }
 
@@ -100,7 +104,9 @@ impl Worker<'_> {
                 }
             }
         }
-        chosen.into_iter().for_each(|job| self.pool.post(Priority::Normal, job));
+        if let Some(job) = chosen {
+            self.pool.post(Priority::Normal, job);
+        }
     }
 
     #[inline]
@@ -112,7 +118,9 @@ impl Worker<'_> {
     #[inline]
     fn next_job(&mut self, chosen: Option<Runnable>) -> Option<(Runnable, Priority)> {
         if let Some(urgent) = self.pool.inbox.pop(Priority::High) {
-            chosen.into_iter().for_each(|job| self.pool.push_to(&self.seat, job));
+            if let Some(job) = chosen {
+                self.pool.push_to(&self.seat, job);
+            }
             return Some((urgent, Priority::High));
         }
         if let Some(job) = chosen {

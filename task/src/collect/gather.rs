@@ -136,7 +136,11 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
         let expected = self.expected.min(window);
         self.kept.reserve(expected);
         let mut lanes = Vec::with_capacity(expected);
-        lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
+        while lanes.len() < window
+            && let Some(lane) = self.next_child()
+        {
+            lanes.push(lane);
+        }
         lanes
     }
 
@@ -199,6 +203,7 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
     }
 
     /// A later reason is dropped, which sends a panic to the hook.
+    #[inline]
     fn stop(&mut self, reason: Try<B>) {
         match self.verdict {
             None => self.verdict = Some(reason),

@@ -9,6 +9,7 @@
 
 use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
+use std::ptr;
 use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
@@ -30,12 +31,12 @@ struct Wakes {
 }
 
 /// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. Set before it is shared.
-#[derive(Default)]
 struct Entry(AtomicPtr<Wakes>);
 
 struct State {
     woken: Vec<usize>,
-    is_woken: Vec<bool>,
+    /// For each lane, whether it is absent from `woken`.
+    is_idle: Vec<bool>,
     /// Present only while the owner is suspended.
     owner: Option<Waker>,
 }
@@ -43,13 +44,10 @@ struct State {
 impl<T> Lanes<T> {
     pub(super) fn new(values: Vec<T>) -> Self {
         let count = values.len();
+        // Neither vector starts as zeros, which would take it through the slower `calloc`.
         let wakes = Arc::new(Wakes {
-            entries: (0..count).map(|_| Entry::default()).collect(),
-            state: Mutex::new(State {
-                woken: Vec::new(),
-                is_woken: vec![false; count],
-                owner: None,
-            }),
+            entries: (0..count).map(|_| Entry(AtomicPtr::new(ptr::dangling_mut()))).collect(),
+            state: Mutex::new(State { woken: Vec::new(), is_idle: vec![true; count], owner: None }),
         });
         let pointer = Arc::into_raw(wakes);
         // SAFETY: this takes back the count that the line above gave up.
@@ -82,7 +80,7 @@ impl<T> Lanes<T> {
     pub(super) fn take_woken(&self, woken: &mut Vec<usize>) {
         let mut state = self.wakes.state.lock();
         mem::swap(&mut state.woken, woken);
-        woken.iter().for_each(|&lane| state.is_woken[lane] = false);
+        woken.iter().for_each(|&lane| state.is_idle[lane] = true);
         let stale = state.owner.take();
         drop(state);
         drop(stale);
@@ -91,7 +89,7 @@ impl<T> Lanes<T> {
     /// Has `owner` woken when a lane is.
     pub(super) fn suspend(&self, owner: &Waker) {
         // If no lane's waker is held, keeping the owner's would only hide that nothing can wake it.
-        let mut kept = (Arc::strong_count(&self.wakes) > 1).then(|| owner.clone());
+        let mut kept = self.has_wakers().then(|| owner.clone());
         let mut state = self.wakes.state.lock();
         if state.woken.is_empty() {
             mem::swap(&mut state.owner, &mut kept);
@@ -100,12 +98,18 @@ impl<T> Lanes<T> {
             owner.wake_by_ref();
         }
     }
+
+    fn has_wakers(&self) -> bool {
+        Arc::strong_count(&self.wakes) > 1
+    }
 }
 
 impl<T> Drop for Lanes<T> {
     fn drop(&mut self) {
         // Stale wakers must not keep the owner alive.
-        self.take_woken(&mut Vec::new());
+        if self.has_wakers() {
+            self.take_woken(&mut Vec::new());
+        }
     }
 }
 
@@ -136,7 +140,7 @@ unsafe fn wake_by_ref(entry: *const ()) {
     let wakes = unsafe { &*wakes_of(entry) };
     let lane = (entry.addr() - wakes.entries.as_ptr().addr()) / size_of::<Entry>();
     let mut state = wakes.state.lock();
-    if mem::replace(&mut state.is_woken[lane], true) {
+    if !mem::replace(&mut state.is_idle[lane], false) {
         return;
     }
     state.woken.push(lane);

@@ -8,9 +8,9 @@ use super::semi_future::ends_the_waiter;
 use super::{Job, PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::event::Wait;
 use crate::failure::{Exception, Try};
+use crate::runtime::blocked;
 use crate::runtime::cell::JoinHandle;
 use crate::runtime::job::Node;
-use crate::runtime::site;
 use crate::sync::Mutex;
 
 /// A handle that can be cloned, from [`SemiFuture::shared`].
@@ -85,7 +85,7 @@ impl<T: Clone> PollTry for Shared<T> {
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         if Pin::new(&mut self.ended).poll(cx).is_pending() {
             let executor = self.slot.lock().handle.executor().cloned();
-            site::check_can_wait_for(executor.as_ref());
+            blocked::check_can_wait_for(executor.as_ref());
             return Poll::Pending;
         }
         let outcome = self.slot.lock().handle.outcome();

@@ -2,8 +2,9 @@
 //!
 //! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is
 //! a [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
-//! [`preempt`] and [`whereabouts`] stand on top of them.
+//! [`blocked`], [`preempt`] and [`whereabouts`] stand on top of them.
 
+pub(crate) mod blocked;
 pub(crate) mod cell;
 pub(crate) mod executor;
 pub(crate) mod job;

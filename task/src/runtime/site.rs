@@ -13,9 +13,8 @@ use std::time::Instant;
 
 use super::executor::fallback;
 use super::job::Node;
-use super::{Clock, Executor, ExecutorRef};
+use super::{Clock, ExecutorRef};
 use crate::registers::{Registers, with_registers, with_replaced};
-use crate::stack;
 use crate::trail::{AsyncBacktrace, NameFn};
 
 /// A job that is being polled. It has no [`Node`] until something needs one.
@@ -34,22 +33,22 @@ pub(crate) trait JobSource {
 }
 
 /// One poll of one job.
-pub(crate) struct Site<'a> {
-    pub(crate) job: &'a dyn JobSource,
+pub(super) struct Site<'a> {
+    pub(super) job: &'a dyn JobSource,
     /// The waker that the job gave its body.
-    pub(crate) waker: &'a Waker,
-    pub(crate) root: &'a Root<'a>,
+    pub(super) waker: &'a Waker,
+    pub(super) root: &'a Root<'a>,
 }
 
 /// One poll of a job that is not part of another: it decides the executor for all beneath it.
-pub(crate) struct Root<'a> {
-    pub(crate) home: &'a Home<'a>,
-    pub(crate) job: &'a dyn JobSource,
+pub(super) struct Root<'a> {
+    pub(super) home: &'a Home<'a>,
+    pub(super) job: &'a dyn JobSource,
     /// When this poll was first found to be keeping something waiting.
-    pub(crate) overdue_since: Cell<Option<Instant>>,
+    pub(super) overdue_since: Cell<Option<Instant>>,
     is_delivering: Cell<bool>,
     /// Where the thread was when it began this poll, if it was in another job.
-    outer: Option<&'a Site<'a>>,
+    pub(super) outer: Option<&'a Site<'a>>,
 }
 
 /// Where a root job's children run.
@@ -73,7 +72,7 @@ pub(crate) fn current_id(registers: &Registers) -> SiteId {
 }
 
 #[inline]
-pub(crate) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
+pub(super) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
     let site = with_registers(|registers| registers.site.get());
     // SAFETY: see the module's rule; the reference does not outlive this call.
     read(unsafe { site.cast::<Site<'_>>().as_ref() })
@@ -124,7 +123,7 @@ pub(crate) fn is_cancelled() -> bool {
 }
 
 /// Notes that a cancelled job is about to poll its body again, so that it can collect results.
-pub(crate) fn begin_delivery() {
+pub(super) fn begin_delivery() {
     with_current(|site| site.map(|site| site.root.is_delivering.set(true)));
 }
 
@@ -166,22 +165,6 @@ pub(crate) fn now() -> Instant {
     with_clock(|clock| clock.map_or_else(Instant::now, |clock| clock.now()))
 }
 
-/// Panics if the thread is blocked on the caller from inside one of `executor`'s jobs, and that
-/// executor can run no other meanwhile.
-#[inline]
-pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
-    let is_blocking_a_job = with_current(|site| {
-        site.is_some_and(|site| {
-            site.root.outer.is_some() && matches!(site.root.home, Home::Thread(..))
-        })
-    });
-    assert!(
-        !(is_blocking_a_job && executor.is_some_and(Executor::is_held_by_current_thread)),
-        "this wait can never end: the task is on an executor that runs one job at a time, \
-         and one of that executor's own jobs is blocking on it"
-    );
-}
-
 /// Adds the started task that the caller is in to `trace`, and those that await it across hops.
 pub(crate) fn complete_trace(trace: &mut AsyncBacktrace) {
     with_current(|site| {
@@ -193,17 +176,4 @@ pub(crate) fn complete_trace(trace: &mut AsyncBacktrace) {
             trace.extend(node.awaited_from());
         }
     });
-}
-
-/// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
-pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
-    fn tell(site: Option<&Site<'_>>, wait: &mut dyn FnMut()) {
-        let Some(Site { root, .. }) = site else { return wait() };
-        stack::ensure(|| match root.home {
-            Home::Executor(executor, _) => executor.block_in_place(&mut || tell(root.outer, wait)),
-            _ => tell(root.outer, wait),
-        });
-    }
-
-    stack::call_erased(wait, |wait| with_current(|site| tell(site, wait)))
 }

@@ -54,7 +54,7 @@ impl AsyncScope {
     /// Runs the children that are launched from now on on `executor`.
     #[must_use]
     pub fn on<E: Executor + Clone>(mut self, executor: &E) -> Self {
-        let Group { node, fuse, .. } = &*self.0.0;
+        let Group { node, fuse, .. } = self.group();
         self.0 = open(node.clone(), fuse.clone(), Some(ExecutorRef::new(executor)));
         self
     }
@@ -65,7 +65,12 @@ impl AsyncScope {
     ///
     /// The first `join` to return rethrows the first panic of a child, except under a supervisor.
     pub fn join(&self) -> JoinScope {
-        JoinScope { all_ended: Wait::new(self.0.0.node.clone()), fuse: self.0.0.fuse.clone() }
+        let Group { node, fuse, .. } = self.group();
+        JoinScope { all_ended: Wait::new(node.clone()), fuse: fuse.clone() }
+    }
+
+    fn group(&self) -> &Group<Infallible> {
+        &self.0.0
     }
 
     fn with_fuse(fuse: Option<Arc<Fuse<Infallible>>>) -> Self {
@@ -101,7 +106,7 @@ impl Deref for AsyncScope {
 
 impl Drop for AsyncScope {
     fn drop(&mut self) {
-        let node = &self.0.0.node;
+        let node = &self.group().node;
         if site::current_node().is_some_and(|job| job.is_within(node)) {
             // A child held the last reference. It cannot wait for itself.
             node.cancel();

@@ -11,7 +11,8 @@ use crate::handles::{Job, SemiFuture};
 ///
 /// Children are queued on the scope's executor, or run in place if there is none. They have the
 /// scope's context plus their launcher's. A child may keep a clone of this, to launch siblings; one
-/// that is launched after the scope has ended or been cancelled never runs.
+/// that is launched after the scope has ended or been cancelled never runs. Dropping it does nothing to
+/// the children.
 #[derive(Clone)]
 pub struct Scope(pub(super) Arc<Group<Infallible>>);
 

@@ -54,6 +54,8 @@ fn infallible_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(
 
 /// A [`scope`] in which an `Err`, from the body or a child, also cancels the rest. It gives the first.
 ///
+/// It panics, and is dropped, as a [`scope`] is.
+///
 /// If `?` follows the await, the compiler cannot infer the error type. Name it in the closure:
 /// `|s: TryScope<io::Error>|`.
 ///
@@ -77,7 +79,7 @@ where
 }
 
 pin_project! {
-    /// The future of [`scope`] and [`supervisor_scope`].
+    /// The future of [`scope`] and [`supervisor_scope`]. Dropping it cancels the children.
     #[must_use = "futures do nothing unless awaited"]
     pub struct Scoped<B, F: Future> {
         #[pin]
@@ -86,7 +88,7 @@ pin_project! {
 }
 
 pin_project! {
-    /// The future of [`try_scope`].
+    /// The future of [`try_scope`]. Dropping it cancels the children.
     #[must_use = "futures do nothing unless awaited"]
     pub struct TryScoped<B, F: Future, T, E> {
         #[pin]

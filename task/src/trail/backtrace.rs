@@ -1,12 +1,9 @@
 //! The chain of awaiting tasks, by name.
 
-use std::cell::RefCell;
 use std::fmt;
-use std::mem::ManuallyDrop;
 
 use super::level::{Position, with_top};
 use crate::registers::NameFn;
-use crate::sync::per_thread;
 
 /// The longest cycle of mutual recursion that is folded.
 const MAX_CYCLE: usize = 8;
@@ -16,6 +13,9 @@ const MIN_REPEATS: usize = 4;
 /// many in all, so that a hop costs the same at any depth.
 const STORED_PER_CHAIN: usize = 32;
 const STORED_IN_ALL: usize = 3 * STORED_PER_CHAIN;
+
+/// The library's own adapters say nothing about where the user's code is.
+const OWN_PATHS: [&str; 3] = ["cotask_task::", "cotask_executors::", "core::"];
 
 /// The chain of awaiting tasks, innermost first, from [`async_backtrace`](crate::async_backtrace).
 ///
@@ -68,6 +68,10 @@ impl AsyncBacktrace {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     pub(crate) fn push(&mut self, name: NameFn) {
         self.entries.push(Entry::Task(name));
     }
@@ -77,14 +81,14 @@ impl AsyncBacktrace {
     }
 
     /// The path of each function, innermost first, with nothing folded. `...` stands for the
-    /// middle of a very deep chain on the far side of a hop.
+    /// middle of a very deep chain on the far side of a hop. The paths are those of
+    /// [`type_name`](std::any::type_name), so their form may change.
     pub fn functions(&self) -> impl Iterator<Item = &'static str> {
         let names = self.entries.iter().map(|entry| match entry {
             Entry::Task(name) => name().trim_end_matches("::{{closure}}"),
             Entry::Gap => "...",
         });
-        // The library's own adapters say nothing about where the user's code is.
-        names.filter(|name| !name.starts_with("cotask_task::") && !name.starts_with("core::"))
+        names.filter(|name| !OWN_PATHS.iter().any(|path| name.starts_with(path)))
     }
 }
 
@@ -123,32 +127,4 @@ impl fmt::Debug for AsyncBacktrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
-}
-
-per_thread! {
-    /// The trace being recorded: empty until a task suspends. [`record`] always takes it back.
-    static RECORDING: ManuallyDrop<RefCell<Option<AsyncBacktrace>>> =
-        ManuallyDrop::new(RefCell::new(None));
-}
-
-/// Runs a poll that does not unwind, and finds the innermost task that suspends in it.
-pub(crate) fn record<R>(poll: impl FnOnce() -> R) -> (R, AsyncBacktrace) {
-    let outer = RECORDING.with(|trace| trace.replace(Some(AsyncBacktrace::default())));
-    let result = poll();
-    (result, RECORDING.with(|trace| trace.replace(outer)).unwrap_or_default())
-}
-
-pub(crate) fn is_recording() -> bool {
-    RECORDING.with(|trace| trace.borrow().is_some())
-}
-
-/// Tells a [`record`] under way that the current task is suspending.
-pub(crate) fn record_here() {
-    RECORDING.with(|trace| {
-        if let Some(trace) = &mut *trace.borrow_mut()
-            && trace.entries.is_empty()
-        {
-            *trace = AsyncBacktrace::here();
-        }
-    });
 }

@@ -14,7 +14,7 @@ use super::state::{ACTIVE, HANDLE, HELD, MUST_FINISH, PROMISE, REF};
 use crate::context::TaskContext;
 use crate::failure::Try;
 use crate::runtime::job::{Node, Outcome};
-use crate::runtime::{Executor, ExecutorRef, site};
+use crate::runtime::{Executor, ExecutorRef, blocked};
 use crate::trail::AsyncBacktrace;
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
@@ -132,7 +132,7 @@ impl<T> JoinHandle<T> {
     }
 
     fn wait(&mut self, waker: &Waker) -> Poll<Outcome> {
-        site::check_can_wait_for(self.executor());
+        blocked::check_can_wait_for(self.executor());
         if self.reclaim_waiter() {
             // SAFETY: rule 4: `WAITER` is clear, and stays so if the cell finishes first.
             unsafe {

@@ -27,7 +27,8 @@ const CANCELLING: u8 = 1 << 1;
 const TRACING: u8 = 1 << 2;
 
 /// The tasks that have suspended on an executor and not yet ended, for an
-/// [`Executor`](crate::Executor) that has to wait for them, cancel them or describe them.
+/// [`Executor`](crate::Executor) that has to wait for them, cancel them or describe them. A task finds
+/// it through [`Executor::roster`](crate::Executor::roster).
 ///
 /// A task that ends in its first step is never listed, and costs nothing.
 #[derive(Default)]
@@ -171,7 +172,9 @@ impl Roster {
         drop(shard);
         if self.is(DRAINING) {
             let observer = self.observer.lock().clone();
-            observer.inspect(|observer| contain(|| observer.wake_by_ref()));
+            if let Some(observer) = observer {
+                contain(|| observer.wake_by_ref());
+            }
         }
     }
 }

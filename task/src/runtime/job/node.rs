@@ -33,6 +33,8 @@ pub(super) const CUT_SHORT: Flags = 1 << 6;
 pub(super) const SHIELDED: Flags = 1 << 7;
 /// It has, or has had, a child.
 pub(super) const PARENT: Flags = 1 << 8;
+/// It has been asked to run its children in place.
+const HOST: Flags = 1 << 9;
 
 pub(crate) type GuardedWork = Pin<Box<dyn Future<Output = ()> + Send>>;
 
@@ -228,6 +230,7 @@ impl Node {
     /// The executor that runs this job's children in place.
     pub(crate) fn host(&self) -> ExecutorRef {
         let mut links = self.links.lock();
+        self.change_flags(&mut links, HOST, 0);
         let Work::InPlace { host } = &mut links.work else {
             unreachable!("only a boundary is ever the root of a hosted site");
         };
@@ -239,7 +242,7 @@ impl Node {
     }
 
     pub(super) fn hosted_queue(&self) -> Option<Arc<LocalQueue>> {
-        match &self.links.lock().work {
+        match &self.has(HOST).then(|| self.links.lock())?.work {
             Work::InPlace { host: Some(host) } => Some(host.queue.clone()),
             _ => None,
         }

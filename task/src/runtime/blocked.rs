@@ -1,0 +1,34 @@
+//! What a thread that blocks owes to the jobs that it is in.
+
+use super::site::{Home, Site, with_current};
+use super::{Executor, ExecutorRef};
+use crate::stack;
+
+/// Panics if the thread is blocked on the caller from inside one of `executor`'s jobs, and that
+/// executor can run no other meanwhile.
+#[inline]
+pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
+    let is_blocking_a_job = with_current(|site| {
+        site.is_some_and(|site| {
+            site.root.outer.is_some() && matches!(site.root.home, Home::Thread(..))
+        })
+    });
+    assert!(
+        !(is_blocking_a_job && executor.is_some_and(Executor::is_held_by_current_thread)),
+        "this wait can never end: the task is on an executor that runs one job at a time, \
+         and one of that executor's own jobs is blocking on it"
+    );
+}
+
+/// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
+pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
+    fn tell(site: Option<&Site<'_>>, wait: &mut dyn FnMut()) {
+        let Some(Site { root, .. }) = site else { return wait() };
+        stack::ensure(|| match root.home {
+            Home::Executor(executor, _) => executor.block_in_place(&mut || tell(root.outer, wait)),
+            _ => tell(root.outer, wait),
+        });
+    }
+
+    stack::call_erased(wait, |wait| with_current(|site| tell(site, wait)))
+}
