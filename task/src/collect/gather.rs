@@ -136,11 +136,7 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
         let expected = self.expected.min(window);
         self.kept.reserve(expected);
         let mut lanes = Vec::with_capacity(expected);
-        while lanes.len() < window
-            && let Some(lane) = self.next_child()
-        {
-            lanes.push(lane);
-        }
+        lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
         lanes
     }
 
@@ -203,7 +199,6 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
     }
 
     /// A later reason is dropped, which sends a panic to the hook.
-    #[inline]
     fn stop(&mut self, reason: Try<B>) {
         match self.verdict {
             None => self.verdict = Some(reason),
