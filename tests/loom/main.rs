@@ -17,6 +17,7 @@ mod blocking;
 mod cancellation;
 mod clean_up;
 mod collects;
+mod contexts;
 mod dependents;
 mod handles;
 mod pool;

@@ -67,3 +67,22 @@ fn two_cancels_run_a_callback_once() {
         assert_eq!(calls.get(), 1);
     });
 }
+
+#[test]
+fn a_child_that_is_dropped_meanwhile_leaves_its_sibling_cancelled() {
+    model(|| {
+        let parent = CancellationToken::new();
+        let (leaving, staying) = (parent.child(), parent.child());
+        race(move || parent.cancel(), || drop(leaving));
+        assert!(staying.is_cancelled());
+    });
+}
+
+#[test]
+fn a_child_that_is_born_cancelled_shows_what_the_canceller_wrote() {
+    model(|| {
+        during_a_cancel(|token, writes| {
+            assert!(!token.child().is_cancelled() || writes.get() == 1)
+        });
+    });
+}

@@ -1,6 +1,122 @@
 //! A `TaskContext` as a value, apart from any task.
 
-use cotask::TaskContext;
+use std::any::Any;
+use std::sync::Arc;
+use std::thread;
+
+use cotask::{TaskContext, TaskExt, blocking_wait};
+
+use crate::support::scaled;
+
+/// Its `Arc` counts the values that are alive.
+struct Keyed<const KEY: usize>(Arc<u32>);
+
+/// What can be done with one type of value.
+struct Key {
+    with: fn(&TaskContext, Arc<u32>) -> TaskContext,
+    minus: fn(&TaskContext) -> TaskContext,
+    get: fn(&TaskContext) -> Option<u32>,
+    read: fn() -> Option<u32>,
+    is: fn(&(dyn Any + Send + Sync)) -> bool,
+}
+
+const fn key<const KEY: usize>() -> Key {
+    Key {
+        with: |context, value| context.with(Keyed::<KEY>(value)),
+        minus: TaskContext::minus::<Keyed<KEY>>,
+        get: |context| context.get::<Keyed<KEY>>().map(|value| *value.0),
+        read: || TaskContext::read(|value: &Keyed<KEY>| *value.0),
+        is: |value| value.is::<Keyed<KEY>>(),
+    }
+}
+
+macro_rules! keys {
+    ($($key:literal)+) => { &[$(key::<$key>()),+] };
+}
+
+/// Enough that some of them hash alike.
+const KEYS: &[Key] = keys!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+
+/// A context, and the keys and values that it should hold, oldest first.
+#[derive(Clone, Default)]
+struct Modelled(TaskContext, Vec<(usize, u32)>);
+
+impl Modelled {
+    fn entries_without(&self, is_gone: impl Fn(usize) -> bool) -> Vec<(usize, u32)> {
+        self.1.iter().copied().filter(|&(key, _)| !is_gone(key)).collect()
+    }
+
+    fn check(&self) {
+        let Self(context, entries) = self;
+        let order = context.fold(Vec::new(), |mut order, value| {
+            order.extend(KEYS.iter().position(|key| (key.is)(value)));
+            order
+        });
+        assert_eq!(order, Vec::from_iter(entries.iter().map(|&(key, _)| key)));
+        let look_up = async {
+            for (index, key) in KEYS.iter().enumerate() {
+                let expected = entries.iter().find(|entry| entry.0 == index).map(|entry| entry.1);
+                assert_eq!(
+                    ((key.get)(&TaskContext::current()), (key.read)()),
+                    (expected, expected)
+                );
+            }
+        };
+        blocking_wait(look_up.with_context(context.clone()));
+    }
+}
+
+#[test]
+fn random_edits_agree_with_a_plain_list_and_free_every_value() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut contexts, mut values) = (vec![Modelled::default(); 6], Vec::new());
+    for step in 0..scaled(5_000) as u32 {
+        let [base, other] = [(); 2].map(|()| &contexts[random.usize(..contexts.len())]);
+        let index = random.usize(..KEYS.len());
+        let mut rest = base.entries_without(|key| key == index);
+        let edited = match random.u8(..8) {
+            0..3 => {
+                let value = Arc::new(step);
+                values.push(Arc::downgrade(&value));
+                rest.push((index, step));
+                Modelled((KEYS[index].with)(&base.0, value), rest)
+            }
+            3..6 => Modelled((KEYS[index].minus)(&base.0), rest),
+            6 => {
+                let kept = base.entries_without(|key| other.1.iter().any(|entry| entry.0 == key));
+                Modelled(base.0.plus(&other.0), [kept, other.1.clone()].concat())
+            }
+            _ => Modelled::default(),
+        };
+        edited.check();
+        contexts[random.usize(..6)] = edited;
+    }
+    let mut held = Vec::from_iter(contexts.iter().flat_map(|it| it.1.iter().map(|entry| entry.1)));
+    held.sort_unstable();
+    held.dedup();
+    let alive = Vec::from_iter(values.iter().filter_map(|value| Some(*value.upgrade()?)));
+    assert_eq!(alive, held);
+}
+
+#[test]
+fn copies_of_the_current_context_keep_its_values_for_just_as_long_as_they_last() {
+    let value = Arc::new(7);
+    let copy = async {
+        drop([(); 3].map(|()| TaskContext::current()));
+        let sent = TaskContext::current();
+        thread::spawn(move || drop(sent)).join().unwrap();
+        let kept = TaskContext::current();
+        // Made in one context and dropped in another, and the other way round.
+        drop(async { TaskContext::current() }.with_value(0_u8).await);
+        let outer = TaskContext::current();
+        async { drop(outer) }.with_value(0_u8).await;
+        kept
+    };
+    let kept = blocking_wait(copy.with_value(Keyed::<0>(value.clone())));
+    assert_eq!(((KEYS[0].get)(&kept), Arc::strong_count(&value)), (Some(7), 2));
+    drop(kept);
+    assert_eq!(Arc::strong_count(&value), 1);
+}
 
 #[test]
 fn minus_removes_one_type_and_keeps_the_others() {
