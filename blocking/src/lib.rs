@@ -20,7 +20,8 @@ use crate::entry::Entry;
 use crate::thread_queue::ThisThread;
 use crate::waiter::{Turn, Waiter};
 
-/// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not be `Send`.
+/// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not
+/// be `Send`.
 ///
 /// Meanwhile the thread is the [`current_executor`](cotask_task::current_executor), and the call
 /// returns only when the tasks started there have ended too. Nested calls share that queue, and the
@@ -39,8 +40,8 @@ use crate::waiter::{Turn, Waiter};
 ///
 /// # Panics
 ///
-/// It rethrows the future's panic, after cancelling the tasks started on this thread. It also panics,
-/// with the reason, instead of starting a wait that can never end:
+/// It rethrows the future's panic, after cancelling the tasks started on this thread. It also
+/// panics, with the reason, instead of starting a wait that can never end:
 ///
 /// - nothing holds the future's waker;
 /// - the future waits for a serial executor, and the caller is one of that executor's jobs;

@@ -1,8 +1,8 @@
 //! Where a blocked thread sleeps. It is not the thread's park token, which any code may use up.
 //!
-//! A sender sets its bit and a sleeper sets `ASLEEP` by read-modify-writes of one word, so one of them
-//! sees the other. A sender that sees `ASLEEP` takes the lock, which the sleeper holds until it waits.
-//! What a sender wrote is acquired by the `take` that follows every sleep.
+//! A sender sets its bit and a sleeper sets `ASLEEP` by read-modify-writes of one word, so one of
+//! them sees the other. A sender that sees `ASLEEP` takes the lock, which the sleeper holds until
+//! it waits. What a sender wrote is acquired by the `take` that follows every sleep.
 
 use cotask_task::__private::block_in_place;
 use cotask_task::__private::sync::atomic::AtomicU8;

@@ -41,7 +41,8 @@ impl Waiter {
         self.shared_waker.strong_count() > 1
     }
 
-    /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is stranded.
+    /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is
+    /// stranded.
     pub(crate) fn disown_shared_waker(&mut self) {
         if self.waker.is_none() || self.is_waker_shared() {
             (self.waker, self.shared_waker) = (None, Weak::new());

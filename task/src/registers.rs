@@ -1,8 +1,8 @@
 //! The thread-local words that every await touches.
 //!
 //! Each belongs to another module, and nothing else may change it. They stand together so that an
-//! await finds them all by one address. In a library, finding a thread-local counts as a call, so the
-//! hot paths look that address up once and pass it on.
+//! await finds them all by one address. In a library, finding a thread-local counts as a call, so
+//! the hot paths look that address up once and pass it on.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -23,8 +23,8 @@ pub(crate) struct Registers {
     pub(crate) stack_floor: Cell<usize>,
     /// For [`stack`](crate::stack): how many segments the thread is on.
     pub(crate) segments_in_use: Cell<usize>,
-    /// For [`stack`](crate::stack): spares a loop that straddles the floor from mapping a segment at
-    /// each turn. A destructor here would slow every use of the registers.
+    /// For [`stack`](crate::stack): spares a loop that straddles the floor from mapping a segment
+    /// at each turn. A destructor here would slow every use of the registers.
     pub(crate) spare_segment: ManuallyDrop<Cell<Option<Box<Segment>>>>,
     /// For [`trail`](crate::trail): the innermost task that this thread is polling.
     pub(crate) top_level: Cell<NonNull<Level>>,
@@ -91,11 +91,13 @@ per_thread! {
 #[inline(always)]
 pub(crate) fn with_registers<R>(borrower: impl FnOnce(&Registers) -> R) -> R {
     // Outside `with`, which a large closure would keep from being inlined.
-    // SAFETY: the registers have no destructor, so they last as long as the thread that is in this call.
+    // SAFETY: the registers have no destructor, so they last as long as the thread that is in this
+    // call.
     borrower(unsafe { REGISTERS.with(NonNull::from_ref).as_ref() })
 }
 
-/// Runs `work` with `value` in `cell`, and puts the old value back on return and on unwinding alike.
+/// Runs `work` with `value` in `cell`, and puts the old value back on return and on unwinding
+/// alike.
 #[inline(always)]
 pub(crate) fn with_replaced<T: Copy, R>(cell: &Cell<T>, value: T, work: impl FnOnce() -> R) -> R {
     struct Restore<'a, T: Copy>(&'a Cell<T>, T);

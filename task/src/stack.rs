@@ -8,7 +8,8 @@ use crate::sync::{MODELLING, per_thread};
 /// The stack that user code can count on beneath any check, less a guard page.
 const RED_ZONE: usize = 256 << 10;
 const SEGMENT: usize = 2 << 20;
-/// Loom and Miri run threads on stacks of their own, and sanitizers cannot follow a change of stack.
+/// Loom and Miri run threads on stacks of their own, and sanitizers cannot follow a change of
+/// stack.
 const CAN_GROW: bool = !MODELLING && !cfg!(miri) && !cfg!(cotask_sanitize);
 
 per_thread! {

@@ -44,7 +44,8 @@ impl Search {
         }
     }
 
-    /// Finds a job, sleeping for as long as it takes. Gives `None` if the seat or the pool has closed.
+    /// Finds a job, sleeping for as long as it takes. Gives `None` if the seat or the pool has
+    /// closed.
     pub(super) fn find(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<(Runnable, Priority)> {
         if let Some(job) = self.take_from_inbox(pool, own) {
             return Some((job, Priority::Normal));

@@ -1,7 +1,8 @@
 //! One worker's queue, which the others can steal from.
 //!
-//! It is a locked deque. The owner needs both ends (the oldest job to be fair, the newest to go depth
-//! first), a thief takes half in one go and so comes rarely, and any thread can take the seat over.
+//! It is a locked deque. The owner needs both ends (the oldest job to be fair, the newest to go
+//! depth first), a thief takes half in one go and so comes rarely, and any thread can take the seat
+//! over.
 
 use std::collections::VecDeque;
 use std::mem;

@@ -133,7 +133,8 @@ impl Worker<'_> {
         }
     }
 
-    /// The job to run straight after the one that left `next`, if there is a better one than the oldest.
+    /// The job to run straight after the one that left `next`, if there is a better one than the
+    /// oldest.
     #[inline]
     fn choose(&mut self, next: Next) -> Option<Runnable> {
         self.jobs_run = self.jobs_run.wrapping_add(1);

@@ -82,7 +82,8 @@ impl CancellationToken {
         Cancellation::new(self.clone())
     }
 
-    /// Has `callback` called when the token fires, on the thread that fires it, or at once if it has.
+    /// Has `callback` called when the token fires, on the thread that fires it, or at once if it
+    /// has.
     ///
     /// The newest callback runs first. A panic in one goes to the
     /// [failure hook](crate::set_failure_hook).

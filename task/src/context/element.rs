@@ -2,8 +2,8 @@
 //!
 //! # Ownership
 //!
-//! An element owns one count of an `Arc<V>`, where `key` is the type `V`. It keeps the `Arc` as a raw
-//! pointer, so that reaching the value needs no look at its vtable.
+//! An element owns one count of an `Arc<V>`, where `key` is the type `V`. It keeps the `Arc` as a
+//! raw pointer, so that reaching the value needs no look at its vtable.
 #![allow(unsafe_code)]
 
 use std::any::{Any, TypeId, type_name};

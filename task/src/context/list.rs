@@ -1,13 +1,15 @@
-//! An immutable list of elements whose tails are shared, and the one that is in force on this thread.
+//! An immutable list of elements whose tails are shared, and the one that is in force on this
+//! thread.
 //!
 //! # Ownership
 //!
-//! 1. A [`List`] owns one count of its first link. The last owner frees the link. Links never change.
+//! 1. A [`List`] owns one count of its first link. The last owner frees the link. Links never
+//!    change.
 //! 2. The `context` register is the first link of the list lent to the innermost [`List::enter`] on
 //!    this stack, which puts the previous one back before its borrow ends.
-//! 3. The thread owns `context_reserve` further counts of that link, and gives them up when it leaves
-//!    the list. Clones and drops draw on the reserve and add to it, so that a task can copy its own
-//!    context again and again without an atomic.
+//! 3. The thread owns `context_reserve` further counts of that link, and gives them up when it
+//!    leaves the list. Clones and drops draw on the reserve and add to it, so that a task can copy
+//!    its own context again and again without an atomic.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;

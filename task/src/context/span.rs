@@ -23,7 +23,8 @@ pub(super) fn is_tracing() -> bool {
     LevelFilter::current() != LevelFilter::OFF
 }
 
-/// The current context with the current span in it, unless it has that span already or there is none.
+/// The current context with the current span in it, unless it has that span already or there is
+/// none.
 #[inline]
 pub(super) fn with_current_span() -> Option<TaskContext> {
     if !is_tracing() {

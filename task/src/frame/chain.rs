@@ -65,8 +65,8 @@ impl Chain {
         }
     }
 
-    /// Drops each frame's future, innermost first and in its context. The frame itself is freed by its handle, when its
-    /// parent's future is dropped.
+    /// Drops each frame's future, innermost first and in its context. The frame itself is freed by
+    /// its handle, when its parent's future is dropped.
     ///
     /// # Safety
     ///

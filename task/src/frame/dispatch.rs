@@ -45,8 +45,8 @@ pub(super) unsafe fn poll_frame(
     }
 }
 
-/// Takes one of the usual ways for a frame to start other than inline, if it can. It only jumps on, and
-/// so saves no registers.
+/// Takes one of the usual ways for a frame to start other than inline, if it can. It only jumps on,
+/// and so saves no registers.
 ///
 /// # Safety
 ///

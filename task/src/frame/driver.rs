@@ -139,8 +139,8 @@ impl Driver<'_> {
         )
     }
 
-    /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame. `handle`
-    /// is the address of the frame's handle.
+    /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame.
+    /// `handle` is the address of the frame's handle.
     #[inline(always)]
     pub(super) fn offer(top: Position<'_>, frame: Frame, handle: usize, waker: &Waker) -> bool {
         let Some(driver) = Self::open_to(&top, handle, waker) else { return false };
@@ -152,7 +152,8 @@ impl Driver<'_> {
         true
     }
 
-    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no call.
+    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no
+    /// call.
     #[inline(always)]
     pub(super) fn offer_plainly(
         top: Position<'_>,

@@ -67,7 +67,8 @@ impl<T, const STATIC: bool> Handle<'_, T, STATIC> {
         let out = NonNull::from_mut(&mut output).cast();
         let address = if may_offer { ptr::from_mut(this).addr() } else { NOT_OFFERED };
 
-        // SAFETY: we own the frame, its borrows last as long as `self`, and `out` has room for a `T`.
+        // SAFETY: we own the frame, its borrows last as long as `self`, and `out` has room for a
+        // `T`.
         let ended = trail::with_top(
             #[inline(always)]
             |outer| unsafe { poll_frame(frame, outer, cx, out, address) },

@@ -1,10 +1,10 @@
 //! Frames, and the trampoline that polls them in constant stack.
 //!
 //! A task is a [`Handle`] to a pooled *frame* that holds its future. The top [`WINDOW`] levels of
-//! tasks are polled inline, like boxed futures. The next becomes a *driver*. A child beneath it does
-//! not run when first polled: it *offers* its frame and answers `Pending`. The driver *links* it
-//! into its chain, polls it, and polls the parent again when it has ended. So the stack stays flat,
-//! and a wake reaches the innermost frame without passing through those between.
+//! tasks are polled inline, like boxed futures. The next becomes a *driver*. A child beneath it
+//! does not run when first polled: it *offers* its frame and answers `Pending`. The driver *links*
+//! it into its chain, polls it, and polls the parent again when it has ended. So the stack stays
+//! flat, and a wake reaches the innermost frame without passing through those between.
 //!
 //! Skipping a parent is right only if it waits for nothing but that child. The driver checks this
 //! by lending the frame a [`Spy`](crate::trail::Spy) for a waker: a future that waits must clone or
@@ -16,13 +16,15 @@
 //!
 //! 1. A handle owns its frame. Only the handle frees it.
 //! 2. A frame is offered only if its handle lies inside the frame that the driver is polling. The
-//!    handle is pinned there, so only that parent's code, or code that borrows from it, can reach it.
-//! 3. While the parent's poll lasts, its code may poll or drop the handle, on any thread that it has
-//!    lent the handle to. Either withdraws the offer, through an atomic that the driver reads only
-//!    after the poll. No offer outlasts the poll in which it was made.
+//!    handle is pinned there, so only that parent's code, or code that borrows from it, can reach
+//!    it.
+//! 3. While the parent's poll lasts, its code may poll or drop the handle, on any thread that it
+//!    has lent the handle to. Either withdraws the offer, through an atomic that the driver reads
+//!    only after the poll. No offer outlasts the poll in which it was made.
 //! 4. While a frame is linked, its parent is neither polled nor dropped, and nothing that borrows
-//!    from the parent runs but that frame and those beneath it. They either borrow nothing or have a
-//!    handle that no code can name. So the handle is out of reach, and the frame belongs to the chain.
+//!    from the parent runs but that frame and those beneath it. They either borrow nothing or have
+//!    a handle that no code can name. So the handle is out of reach, and the frame belongs to the
+//!    chain.
 //! 5. A chain belongs to the handle of its root, and is touched only within a poll or the drop of
 //!    that handle. The drop ends each frame's future, innermost first.
 //!
@@ -34,10 +36,10 @@
 //!
 //! - Its handle is a [`Task`](crate::Task), which borrows nothing.
 //! - Its handle is the operand of an `.await` written directly in the body of a `#[task]` function.
-//!   That body is a frame's whole future, and by rule 2 it is the parent. The operand is a temporary
-//!   that no code can name, let alone forget, so the borrow checker keeps its borrows alive for as
-//!   long as the parent is suspended there. What the parent itself borrows is alive by the same
-//!   argument, one level up, and at the root because its handle is being used.
+//!   That body is a frame's whole future, and by rule 2 it is the parent. The operand is a
+//!   temporary that no code can name, let alone forget, so the borrow checker keeps its borrows
+//!   alive for as long as the parent is suspended there. What the parent itself borrows is alive by
+//!   the same argument, one level up, and at the root because its handle is being used.
 //!
 //! Any other borrowing frame is polled only through its own handle, as a boxed future would be. If
 //! that handle is forgotten, the frame and its chain leak and are never touched again.
@@ -46,8 +48,8 @@
 //!
 //! Safe Rust and `std` keep to both of these, but the language does not promise them.
 //!
-//! - Nothing polls or drops a task that is pinned in a suspended future, except through that future.
-//!   A container that published its pinned contents to other threads would break rule 4.
+//! - Nothing polls or drops a task that is pinned in a suspended future, except through that
+//!   future. A container that published its pinned contents to other threads would break rule 4.
 //! - Polls on one thread nest. A stackful coroutine that is suspended in the middle of a poll would
 //!   leave this crate's thread-locals pointing into its stack, as it would any scoped thread-local.
 //!

@@ -17,8 +17,9 @@ use crate::sync::per_thread;
 const LARGE_LIST_BYTES: usize = 1 << 20;
 const MIN_LIST_BLOCKS: usize = 4;
 
-/// The busiest lists come last, which is nearest to the thread pointer. On x86-64, one that lay exactly
-/// 4 KiB before that would stall each later use of a thread-local, and slow an await by a quarter.
+/// The busiest lists come last, which is nearest to the thread pointer. On x86-64, one that lay
+/// exactly 4 KiB before that would stall each later use of a thread-local, and slow an await by a
+/// quarter.
 #[repr(C)]
 struct Cache {
     /// Small blocks on their way back to pages that another thread took.

@@ -2,8 +2,9 @@
 //!
 //! # Ownership
 //!
-//! The `site` register is null, or points at the site of the innermost [`enter`] on this stack, which
-//! puts the previous pointer back before it returns. So it is valid for any call made from there.
+//! The `site` register is null, or points at the site of the innermost [`enter`] on this stack,
+//! which puts the previous pointer back before it returns. So it is valid for any call made from
+//! there.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;

@@ -31,13 +31,15 @@ use crate::runtime::{Executor, ExecutorRef, site};
 ///
 /// # Dropping
 ///
-/// Dropping it cancels the children, and the nearest enclosing job does not end before them. A panic
-/// that [`join`](Self::join) has not rethrown goes to the [failure hook](crate::set_failure_hook).
+/// Dropping it cancels the children, and the nearest enclosing job does not end before them. A
+/// panic that [`join`](Self::join) has not rethrown goes to the [failure
+/// hook](crate::set_failure_hook).
 #[derive(Debug)]
 pub struct AsyncScope(Scope);
 
 impl AsyncScope {
-    /// A scope in which the first panic cancels the other children, and all that are launched later.
+    /// A scope in which the first panic cancels the other children, and all that are launched
+    /// later.
     ///
     /// Unless it is given an executor with [`on`](Self::on), each child runs on the executor of the
     /// task that launches it. From plain code that is the current tokio runtime (with the `tokio`

@@ -11,13 +11,14 @@ use crate::handles::{Job, SemiFuture};
 ///
 /// Children are queued on the scope's executor, or run in place if there is none. They have the
 /// scope's context plus their launcher's. A child may keep a clone of this, to launch siblings; one
-/// that is launched after the scope has ended or been cancelled never runs. Dropping it does nothing to
-/// the children.
+/// that is launched after the scope has ended or been cancelled never runs. Dropping it does
+/// nothing to the children.
 #[derive(Clone)]
 pub struct Scope(pub(super) Arc<Group<Infallible>>);
 
 impl Scope {
-    /// Starts a child, and drops its value, even an `Err`. A [`try_scope`](crate::try_scope) stops at one.
+    /// Starts a child, and drops its value, even an `Err`. A [`try_scope`](crate::try_scope) stops
+    /// at one.
     pub fn launch<F>(&self, child: F) -> Job
     where
         F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,

@@ -28,18 +28,19 @@ use super::{Scope, TryScope};
 ///
 /// # Panics
 ///
-/// The first panic, in the body or in a child, cancels the rest and is rethrown when they have ended.
-/// Later ones go to the [failure hook](crate::set_failure_hook).
+/// The first panic, in the body or in a child, cancels the rest and is rethrown when they have
+/// ended. Later ones go to the [failure hook](crate::set_failure_hook).
 ///
 /// # Dropping
 ///
-/// Dropping the future cancels the children, and the nearest enclosing job does not end before them.
+/// Dropping the future cancels the children, and the nearest enclosing job does not end before
+/// them.
 pub fn scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F::IntoFuture> {
     infallible_scope(body, false)
 }
 
-/// A [`scope`] in which a child's panic affects only that child. It goes to the child's handle, or to
-/// the [failure hook](crate::set_failure_hook). A panic in the body still cancels every child.
+/// A [`scope`] in which a child's panic affects only that child. It goes to the child's handle, or
+/// to the [failure hook](crate::set_failure_hook). A panic in the body still cancels every child.
 pub fn supervisor_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(body: B) -> Scoped<B, F::IntoFuture> {
     infallible_scope(body, true)
 }
@@ -52,7 +53,8 @@ fn infallible_scope<B: FnOnce(Scope) -> F, F: IntoFuture>(
     Scoped { run: Run::new(body, Kind { open, split: Ok, is_supervisor }) }
 }
 
-/// A [`scope`] in which an `Err`, from the body or a child, also cancels the rest. It gives the first.
+/// A [`scope`] in which an `Err`, from the body or a child, also cancels the rest. It gives the
+/// first.
 ///
 /// It panics, and is dropped, as a [`scope`] is.
 ///

@@ -2,8 +2,9 @@
 //!
 //! # Ownership
 //!
-//! The top and each `outer` point at a static base or at a level lent to [`Position::enter`] further
-//! up this stack, which unlinks it before the borrow ends. So they are valid for any call made from there.
+//! The top and each `outer` point at a static base or at a level lent to [`Position::enter`]
+//! further up this stack, which unlinks it before the borrow ends. So they are valid for any call
+//! made from there.
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
@@ -87,7 +88,8 @@ impl<'a> Position<'a> {
     /// `D` is the type that was given to [`Self::drive`].
     #[inline(always)]
     pub(crate) unsafe fn driver<D>(self) -> Option<&'a D> {
-        // SAFETY: only `drive` links a level of this depth, by a pointer to its whole `DriverLevel`.
+        // SAFETY: only `drive` links a level of this depth, by a pointer to its whole
+        // `DriverLevel`.
         self.is_driver().then(|| unsafe { &self.level.cast::<DriverLevel<D>>().as_ref().driver })
     }
 

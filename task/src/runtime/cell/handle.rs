@@ -173,7 +173,8 @@ impl<T> JoinHandle<T> {
     #[inline]
     pub(crate) fn take_result(&mut self) -> Option<Try<T>> {
         let outcome = self.outcome()?;
-        // The finisher may not have got this far, and whoever has the result expects the job to be over.
+        // The finisher may not have got this far, and whoever has the result expects the job to be
+        // over.
         self.cell.end_node(outcome);
         let mut result = None;
         // SAFETY: rule 3: the cell is done and we are its handle.

@@ -65,7 +65,8 @@ impl RawCell {
             // SAFETY: the cell did not take this `Arc`.
             return drop(unsafe { Arc::from_raw(owned) });
         }
-        // From this transition on, finishers and cancellers see the node. Catch up on any before it.
+        // From this transition on, finishers and cancellers see the node. Catch up on any before
+        // it.
         let before = self.state().set(LINKED);
         // SAFETY: we set `LINKED`, as only the thread that installs the node does.
         node.bind(unsafe { CellLink::from_raw(self) });

@@ -27,13 +27,14 @@ const CANCELLING: u8 = 1 << 1;
 const TRACING: u8 = 1 << 2;
 
 /// The tasks that have suspended on an executor and not yet ended, for an
-/// [`Executor`](crate::Executor) that has to wait for them, cancel them or describe them. A task finds
-/// it through [`Executor::roster`](crate::Executor::roster).
+/// [`Executor`](crate::Executor) that has to wait for them, cancel them or describe them. A task
+/// finds it through [`Executor::roster`](crate::Executor::roster).
 ///
 /// A task that ends in its first step is never listed, and costs nothing.
 #[derive(Default)]
 pub struct Roster {
-    /// Relaxed: a task reads it after locking a shard, and a sweep locks each shard after writing it.
+    /// Relaxed: a task reads it after locking a shard, and a sweep locks each shard after writing
+    /// it.
     mode: AtomicU8,
     shards: [CachePadded<Mutex<Vec<RawCell>>>; SHARDS],
     observer: Mutex<Option<Arc<Waker>>>,

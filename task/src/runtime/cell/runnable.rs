@@ -19,8 +19,8 @@ use crate::{context, stack, trail};
 
 /// One step of a task, as an [`Executor`] receives it.
 ///
-/// Dropping it cancels the task, so that its handle resolves. Clean-up that the task still has to do
-/// then runs on a fallback thread.
+/// Dropping it cancels the task, so that its handle resolves. Clean-up that the task still has to
+/// do then runs on a fallback thread.
 #[must_use = "dropping a `Runnable` cancels its task"]
 pub struct Runnable(RawCell);
 
@@ -59,7 +59,8 @@ impl Runnable {
         Self(cell)
     }
 
-    /// Polls the task until it suspends or ends. The task's panic goes to its handle, not up from here.
+    /// Polls the task until it suspends or ends. The task's panic goes to its handle, not up from
+    /// here.
     pub fn run(self) {
         if let Next::Yielded(next) | Next::Resumes(next) = self.step() {
             next.submit();
@@ -173,7 +174,8 @@ impl Running {
 
 impl JobSource for Running {
     fn node(&self) -> &Node {
-        // A task that looks for cancellation must be found by a shutdown, even if it never suspends.
+        // A task that looks for cancellation must be found by a shutdown, even if it never
+        // suspends.
         Roster::enrol(self.cell);
         self.cell.node()
     }

@@ -4,8 +4,8 @@
 //! [`Boundary`] that is polled in place. Either one runs its body through a [`Stage`], and gets a
 //! [`Node`] in the tree only when something beneath it needs one.
 //!
-//! Cancelling a job stops its body from being polled, and in the end drops it. Some work beneath the
-//! body must end first, and so must be reachable without polling the body: tasks on other
+//! Cancelling a job stops its body from being polled, and in the end drops it. Some work beneath
+//! the body must end first, and so must be reachable without polling the body: tasks on other
 //! executors, a scope's children, and *guards*, which are shields and clean-up. All of it is
 //! `'static` and hangs in the tree. A cancelled job *winds down* in these steps:
 //!

@@ -112,7 +112,8 @@ impl Node {
 /// Takes over the work in these subtrees that their owners will not poll again.
 pub(super) fn claim(mut unvisited: Vec<Arc<Node>>) {
     while let Some(node) = unvisited.pop() {
-        // Another thread's `cancel` may not have got this far, and a claimed guard must see the flag.
+        // Another thread's `cancel` may not have got this far, and a claimed guard must see the
+        // flag.
         node.cancel();
         let mut links = node.links.lock();
         if node.has(CLOSED | ENDED) {
