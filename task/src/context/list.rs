@@ -23,7 +23,7 @@ use rustc_hash::FxBuildHasher;
 use super::element::Element;
 use crate::registers::{Registers, with_registers};
 use crate::sync::atomic::AtomicUsize;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::{memory, stack};
 
 const BUCKETS: usize = 8;
@@ -226,8 +226,10 @@ impl Drop for Outer<'_> {
         let left = ContextId(self.registers.context.replace(self.context)).link();
         let reserve = self.registers.context_reserve.replace(self.reserve);
         if let (Some(link), 1..) = (left, reserve) {
+            // The lender lets go after us, which orders this thread's uses before the link is
+            // freed.
             // SAFETY: rules 2 and 3: these counts are the thread's, and the lender's outlasts them.
-            unsafe { link.as_ref() }.owners.fetch_sub(reserve, Release);
+            unsafe { link.as_ref() }.owners.fetch_sub(reserve, Relaxed);
         }
     }
 }
