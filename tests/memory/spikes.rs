@@ -53,6 +53,17 @@ fn a_level_of_plain_recursion_takes_at_most_64_bytes() {
 }
 
 #[test]
+fn a_large_frame_is_rounded_up_by_at_most_a_quarter() {
+    const LEVELS: usize = 1000;
+    isolated(|| {
+        let before = held();
+        let peak = blocking_wait(held_beneath::<8200>(LEVELS)) - before;
+        // The allowance is for the first region of small frames.
+        assert!(peak <= LEVELS * 8200 * 5 / 4 + 3 * MIB, "{peak} bytes");
+    });
+}
+
+#[test]
 fn memory_goes_back_after_a_deep_recursion() {
     assert_goes_back(|| blocking_wait(held_beneath::<0>(MILLION)));
 }
