@@ -55,8 +55,8 @@ impl Event {
         self.state.load(Acquire) == SET
     }
 
-    /// Sets the flag. It returns true to the first caller, if [`Self::expect`] has come before, and
-    /// that caller must notify the listeners.
+    /// Sets the flag. It returns true to the first caller, if [`Self::mark_awaited`] has come
+    /// before, and that caller must notify the listeners.
     #[must_use]
     pub(crate) fn set(&self) -> bool {
         self.state.swap(SET, Release) == AWAITED
@@ -64,7 +64,7 @@ impl Event {
 
     /// Asks that [`Self::set`] return true, and returns false if it is too late. The caller holds a
     /// lock that the setter then takes, so either we see the flag or the setter sees what we add.
-    pub(crate) fn expect(&self) -> bool {
+    pub(crate) fn mark_awaited(&self) -> bool {
         let state = self.state.load(Acquire);
         let mark = || self.state.compare_exchange(UNSET, AWAITED, Relaxed, Acquire);
         state == AWAITED || (state == UNSET && mark() != Err(SET))
@@ -83,7 +83,7 @@ impl Event {
     /// Adds a listener, or gives it back if the flag is set.
     fn try_listen(&self, listener: Listener) -> Result<ListenerKey, Listener> {
         let mut listeners = self.listeners.lock();
-        if !self.expect() {
+        if !self.mark_awaited() {
             return Err(listener);
         }
         let key = ListenerKey(listeners.next_key);

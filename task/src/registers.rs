@@ -1,8 +1,9 @@
 //! The thread-local words that every await touches.
 //!
-//! Each belongs to another module, and nothing else may change it. They stand together so that an
-//! await finds them all by one address. In a library, finding a thread-local counts as a call, so
-//! the hot paths look that address up once and pass it on.
+//! Each belongs to another module, and nothing else may change it: that module's `unsafe` code
+//! trusts it. They stand together so that an await finds them all by one address. In a library,
+//! finding a thread-local counts as a call, so the hot paths look that address up once and pass it
+//! on.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -32,6 +33,8 @@ pub(crate) struct Registers {
     pub(crate) outermost_waker: Cell<usize>,
     /// For [`context`](crate::context): the first link of the list in force.
     pub(crate) context: Cell<*const ()>,
+    /// For [`context`](crate::context): the address of that list.
+    pub(crate) context_lender: Cell<usize>,
     /// For [`context`](crate::context): how many counts of that link the thread owns.
     pub(crate) context_reserve: Cell<usize>,
     /// For [`site`](crate::runtime::site): the poll of the innermost job.
@@ -81,6 +84,7 @@ per_thread! {
         top_level: Cell::new(NonNull::from_ref(&OPEN_BASE)),
         outermost_waker: Cell::new(NO_SPY),
         context: Cell::new(ptr::null()),
+        context_lender: Cell::new(0),
         context_reserve: Cell::new(0),
         site: Cell::new(ptr::null()),
         running: Cell::new(ptr::null()),

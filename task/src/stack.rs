@@ -45,7 +45,7 @@ pub(crate) fn is_deep() -> bool {
 /// What [`ensure`] does when [`has_room`] says no.
 #[inline(always)]
 pub(crate) fn grow<R>(registers: &Registers, work: impl FnOnce() -> R) -> R {
-    if registers.stack_floor.get() == UNMEASURED && measure(registers) {
+    if !CAN_GROW || (registers.stack_floor.get() == UNMEASURED && measure(registers)) {
         return work();
     }
     let mut visit = Visit::begin(registers);

@@ -1,15 +1,19 @@
 //! Contexts and interceptors.
 
 use std::cell::Cell;
-use std::future::pending;
+use std::future::{pending, poll_fn};
+use std::pin::pin;
 use std::sync::mpsc;
+use std::task::{Context, Poll, Waker};
 
 use cotask::{
     AsyncScope, CpuThreadPool, Interceptor, Task, TaskContext, TaskExt, blocking_wait, collect_all,
     collect_tuple, scope, yield_now,
 };
 
-use crate::kit::{Log, PAST_THE_WINDOW, beneath, everywhere, panic_of, throw, yields};
+use crate::kit::{
+    Log, PAST_THE_WINDOW, beneath, everywhere, panic_of, throw, watched_message, yields,
+};
 use crate::support::watchdog;
 
 #[derive(Debug, PartialEq)]
@@ -129,6 +133,39 @@ fn each_level_of_a_deep_chain_keeps_its_own_value() {
 }
 
 #[test]
+fn a_child_keeps_the_context_that_it_was_given_when_its_root_moves_to_another() {
+    for depth in [0, PAST_THE_WINDOW] {
+        let context = TaskContext::new().with(RequestId(1));
+        let child = Task::new(async {
+            yield_now().await;
+            request_id()
+        });
+        let parent = Task::new(child.with_context(context.clone()));
+        let mut root = pin!(beneath(depth, parent));
+        let cx = &mut Context::from_waker(Waker::noop());
+        assert!(pin!(root.as_mut().with_context(context)).poll(cx).is_pending());
+        assert_eq!(blocking_wait(root), Some(1), "at depth {depth}");
+    }
+}
+
+#[test]
+fn each_value_that_panics_in_its_drop_is_reported() {
+    struct Bomb<const KEY: u8>(String);
+
+    impl<const KEY: u8> Drop for Bomb<KEY> {
+        fn drop(&mut self) {
+            throw(&self.0)
+        }
+    }
+
+    let (message, reported) = watched_message();
+    let task = async { 7 }.with_value(Bomb::<1>(message.clone()));
+    let context = TaskContext::new().with(Bomb::<2>(message.clone())).with(Bomb::<3>(message));
+    assert_eq!(blocking_wait(task.with_context(context)), 7);
+    assert_eq!(reported.so_far().len(), 3);
+}
+
+#[test]
 fn destructors_run_by_a_cancellation_see_the_context_that_their_task_ran_in() {
     struct Reporter(mpsc::Sender<Option<u32>>);
 
@@ -208,4 +245,21 @@ fn interceptors_nest_around_each_resumption_even_one_that_panics() {
         assert_eq!(blocking_wait(panic_of(task.with_context(context))), "task");
         assert_eq!(log.entries().concat(), "([a])([b])");
     });
+}
+
+#[test]
+fn an_interceptor_is_not_entered_again_for_each_child_of_a_parent_that_clones_its_waker() {
+    let log_for = |children| {
+        let log = Log::default();
+        let context = TaskContext::new().with_interceptor(Logging::<0>(log.clone(), ["(", ")"]));
+        let parent = Task::new(async move {
+            for _ in 0..children {
+                poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+                Task::ready(()).await;
+            }
+        });
+        blocking_wait(beneath(PAST_THE_WINDOW, Task::new(parent.with_context(context))));
+        log.entries()
+    };
+    assert_eq!(log_for(10), log_for(1));
 }

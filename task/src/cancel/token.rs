@@ -46,7 +46,7 @@ impl CancellationToken {
     #[must_use]
     pub fn child(&self) -> Self {
         let mut children = self.0.children.lock();
-        if !self.0.fired.expect() {
+        if !self.0.fired.mark_awaited() {
             return self.clone();
         }
         let entry = children.vacant_entry();
@@ -93,7 +93,8 @@ impl CancellationToken {
 }
 
 impl Token {
-    /// Sets the flag, and adds the children to `unvisited`. Returns whether the caller must notify.
+    /// Sets the flag, and adds the children to `unvisited`. Returns whether the caller is the
+    /// first, and there may be children or listeners.
     fn fire(&self, unvisited: &mut Vec<Arc<Self>>) -> bool {
         let is_awaited = self.fired.set();
         if is_awaited {

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use super::element::{Element, Interceptor};
-use super::list::{ContextId, List, current_id};
+use super::list::{EntryId, List, current_entry};
 #[cfg(feature = "tracing")]
 use super::span::with_current_span;
 use super::values::TaskContext;
@@ -29,10 +29,6 @@ impl TaskContext {
     pub fn read<V: 'static, R>(read: impl FnOnce(&V) -> R) -> Option<R> {
         List::with_current(|current| current.find(TypeId::of::<V>())?.downcast().map(read))
     }
-
-    pub(crate) fn id(&self) -> ContextId {
-        self.0.id()
-    }
 }
 
 /// What work must carry if it is to run outside the present call.
@@ -41,19 +37,20 @@ pub(crate) fn capture() -> TaskContext {
     with_current_span().unwrap_or_else(TaskContext::current)
 }
 
-/// [`capture`], unless that would give the context `known`.
-pub(crate) fn capture_if_changed(known: ContextId) -> Option<TaskContext> {
-    with_current_span().or_else(|| (with_registers(current_id) != known).then(TaskContext::current))
+/// [`capture`], unless the context in force is still that of the entry `known`.
+pub(crate) fn capture_if_changed(known: EntryId) -> Option<TaskContext> {
+    with_current_span()
+        .or_else(|| (with_registers(current_entry) != known).then(TaskContext::current))
 }
 
 /// Whether [`capture_if_changed`] is sure to give nothing.
 #[inline(always)]
-pub(crate) fn is_unchanged(registers: &Registers, known: ContextId) -> bool {
+pub(crate) fn is_unchanged(registers: &Registers, known: EntryId) -> bool {
     #[cfg(feature = "tracing")]
     if super::span::is_tracing() {
         return false;
     }
-    current_id(registers) == known
+    current_entry(registers) == known
 }
 
 #[cfg(not(feature = "tracing"))]

@@ -3,8 +3,8 @@
 //!
 //! # Ownership
 //!
-//! 1. A [`List`] owns one count of its first link. The last owner frees the link. Links never
-//!    change.
+//! 1. A [`List`] owns one count of its first link, or stands behind a reference for a list that
+//!    does. The last owner frees the link. Links never change.
 //! 2. The `context` register is the first link of the list lent to the innermost [`List::enter`] on
 //!    this stack, which puts the previous one back before its borrow ends.
 //! 3. The thread owns `context_reserve` further counts of that link, and gives them up when it
@@ -21,18 +21,21 @@ use std::{iter, process};
 use rustc_hash::FxBuildHasher;
 
 use super::element::Element;
+use crate::failure::contain;
 use crate::registers::{Registers, with_registers};
 use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::{memory, stack};
 
 const BUCKETS: usize = 8;
+/// Clones that were made elsewhere could otherwise pile up in the reserve for a whole poll.
+const MAX_RESERVE: usize = 64;
 
 /// Elements, newest first.
 #[derive(Default)]
 pub(super) struct List(Option<NonNull<Link>>);
 
-// SAFETY: a link is `Send` and `Sync`, and is shared as by an `Arc`.
+// SAFETY: elements are `Send` and `Sync`, and links never change and are counted atomically.
 unsafe impl Send for List {}
 // SAFETY: as above.
 unsafe impl Sync for List {}
@@ -47,20 +50,13 @@ struct Link {
     owners: AtomicUsize,
 }
 
-/// Tells live lists apart. Clones share theirs.
+/// Tells the calls of [`List::enter`] on one stack apart, even those that enter the same list.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ContextId(*const ());
-
-impl ContextId {
-    #[inline(always)]
-    fn link(self) -> Option<NonNull<Link>> {
-        NonNull::new(self.0.cast_mut().cast())
-    }
-}
+pub(crate) struct EntryId(usize);
 
 #[inline(always)]
-pub(crate) fn current_id(registers: &Registers) -> ContextId {
-    ContextId(registers.context.get())
+pub(crate) fn current_entry(registers: &Registers) -> EntryId {
+    EntryId(registers.context_lender.get())
 }
 
 impl List {
@@ -83,8 +79,9 @@ impl List {
 
     #[inline(always)]
     pub(super) fn with_current<R>(borrower: impl FnOnce(&Self) -> R) -> R {
+        let first = with_registers(|registers| registers.context.get());
         // By rule 2, its lender's count lasts throughout this call.
-        borrower(&ManuallyDrop::new(Self(with_registers(current_id).link())))
+        borrower(&ManuallyDrop::new(Self(link_at(first))))
     }
 
     /// Runs `work` with this list in force.
@@ -93,17 +90,21 @@ impl List {
         with_registers(
             #[inline(always)]
             |registers| {
-                let context = registers.context.replace(self.id().0);
-                let _outer =
-                    Outer { registers, context, reserve: registers.context_reserve.take() };
+                let _outer = Outer {
+                    registers,
+                    context: registers.context.replace(self.address()),
+                    lender: registers.context_lender.replace(ptr::from_ref(self).addr()),
+                    reserve: registers.context_reserve.take(),
+                };
                 work()
             },
         )
     }
 
-    #[inline(always)]
-    pub(super) fn id(&self) -> ContextId {
-        ContextId(self.0.map_or(ptr::null(), |link| link.as_ptr().cast()))
+    /// Whether one is a clone of the other.
+    #[inline]
+    pub(super) fn is(&self, other: &Self) -> bool {
+        self.0 == other.0
     }
 
     #[inline]
@@ -147,10 +148,20 @@ impl List {
     }
 
     #[inline(always)]
+    fn address(&self) -> *const () {
+        self.0.map_or(ptr::null(), |link| link.as_ptr().cast())
+    }
+
+    #[inline(always)]
     fn link(&self) -> Option<&Link> {
         // SAFETY: rule 1: our count keeps the link alive.
         self.0.map(|link| unsafe { link.as_ref() })
     }
+}
+
+#[inline(always)]
+fn link_at(address: *const ()) -> Option<NonNull<Link>> {
+    NonNull::new(address.cast_mut().cast())
 }
 
 /// For a known type this is a constant.
@@ -177,7 +188,7 @@ impl Drop for List {
     #[inline]
     fn drop(&mut self) {
         if let Some(link) = self.0
-            && !change_reserve(self, |reserve| Some(reserve + 1))
+            && !change_reserve(self, |reserve| (reserve < MAX_RESERVE).then_some(reserve + 1))
         {
             // SAFETY: this is the count that the list owns.
             unsafe { release(link) };
@@ -190,7 +201,7 @@ impl Drop for List {
 fn change_reserve(list: &List, change: impl FnOnce(usize) -> Option<usize>) -> bool {
     with_registers(|registers| {
         let reserve = &registers.context_reserve;
-        current_id(registers) == list.id()
+        registers.context.get() == list.address()
             && change(reserve.get()).map(|count| reserve.set(count)).is_some()
     })
 }
@@ -204,11 +215,12 @@ unsafe fn release(link: NonNull<Link>) {
     // `Acquire` pairs with the `Release` of each owner that has left.
     if owners.load(Acquire) == 1 || owners.fetch_sub(1, AcqRel) == 1 {
         // A value may hold the context before it, and so on without limit.
-        // SAFETY: rule 1. The parts move out first, so a destructor's panic leaks nothing.
+        // SAFETY: rule 1.
         stack::ensure(move || unsafe {
             let Link { element, older, .. } = link.read();
             memory::release(link);
-            drop((element, older));
+            contain(|| drop(element));
+            drop(older);
         });
     }
 }
@@ -217,13 +229,15 @@ unsafe fn release(link: NonNull<Link>) {
 struct Outer<'a> {
     registers: &'a Registers,
     context: *const (),
+    lender: usize,
     reserve: usize,
 }
 
 impl Drop for Outer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        let left = ContextId(self.registers.context.replace(self.context)).link();
+        self.registers.context_lender.set(self.lender);
+        let left = link_at(self.registers.context.replace(self.context));
         let reserve = self.registers.context_reserve.replace(self.reserve);
         if let (Some(link), 1..) = (left, reserve) {
             // The lender lets go after us, which orders this thread's uses before the link is

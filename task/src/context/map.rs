@@ -1,4 +1,4 @@
-//! A list as a map, with one element of each type. That also keeps these recursions short.
+//! A list as a map, with one element of each type. So a list is short enough to recurse over.
 
 use std::any::TypeId;
 
@@ -22,17 +22,17 @@ impl List {
     pub(super) fn without(&self, key: TypeId) -> Self {
         match self.find(key) {
             None => self.clone(),
-            Some(_) => self.filter(&|element| element.key() != key),
+            Some(_) => self.remove(&|element| element.key() == key),
         }
     }
 
     /// The elements of both. Those of `newer` win.
     #[inline]
     pub(super) fn plus(&self, newer: &Self) -> Self {
-        if self.id() == newer.id() {
+        if self.is(newer) {
             return self.clone();
         }
-        let kept = self.filter(&|old| newer.find(old.key()).is_none());
+        let kept = self.remove(&|old| newer.find(old.key()).is_some());
         if kept.is_empty() {
             return newer.clone();
         }
@@ -40,14 +40,12 @@ impl List {
     }
 
     /// Shares the longest tail that loses no element.
-    fn filter(&self, is_kept: &impl Fn(&Element) -> bool) -> Self {
-        match self.split() {
-            None => Self::EMPTY,
-            Some(_) if self.newest_first().all(is_kept) => self.clone(),
-            Some((element, older)) if is_kept(element) => {
-                older.filter(is_kept).push(|| element.clone())
-            }
-            Some((_, older)) => older.filter(is_kept),
+    fn remove(&self, is_removed: &impl Fn(&Element) -> bool) -> Self {
+        let Some((element, older)) = self.split() else { return Self::EMPTY };
+        match older.remove(is_removed) {
+            rest if is_removed(element) => rest,
+            rest if rest.is(older) => self.clone(),
+            rest => rest.push(|| element.clone()),
         }
     }
 }

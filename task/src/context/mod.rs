@@ -11,6 +11,6 @@ mod with_context;
 
 pub(crate) use current::{capture, capture_if_changed, enter, is_unchanged};
 pub use element::Interceptor;
-pub(crate) use list::{ContextId, current_id};
+pub(crate) use list::{EntryId, current_entry};
 pub use values::TaskContext;
 pub use with_context::{WithContext, WithValue};

@@ -11,8 +11,9 @@ use super::list::List;
 ///
 /// A task sees the context of whoever awaited, started or launched it, on any executor and at any
 /// depth. [`with_context`](crate::TaskExt::with_context) and
-/// [`with_value`](crate::TaskExt::with_value) add to it for one child, and never affect a parent
-/// or a sibling. Clones are cheap.
+/// [`with_value`](crate::TaskExt::with_value) add to it for one child, and never affect a parent or
+/// a sibling. Clones are cheap. A value is dropped with the last context that holds it, and a panic
+/// in that goes to the [failure hook](crate::set_failure_hook).
 ///
 /// ```
 /// use cotask::{CpuThreadPool, Task, TaskContext, TaskExt, blocking_wait};

@@ -5,7 +5,6 @@ use std::{iter, mem};
 
 use super::raw::{Frame, State};
 use crate::context::{self, TaskContext};
-use crate::failure::contain;
 use crate::memory;
 use crate::trail::NameFn;
 
@@ -23,13 +22,6 @@ struct Contexts {
     changes: Vec<(Frame, TaskContext)>,
     /// That of the last frame to be offered with a context of its own.
     offered: TaskContext,
-}
-
-impl Drop for Contexts {
-    fn drop(&mut self) {
-        // By now the root may have been freed. If this unwound, its handle would free it again.
-        contain(|| drop((mem::take(&mut self.changes), mem::take(&mut self.offered))));
-    }
 }
 
 impl Chain {
@@ -129,8 +121,7 @@ impl Chain {
     }
 
     pub(super) fn pop_context(&self) {
-        let left = self.edit_contexts(|contexts| contexts.changes.pop());
-        contain(|| drop(left));
+        drop(self.edit_contexts(|contexts| contexts.changes.pop()));
     }
 
     pub(super) fn replace_offered_context(&self, context: TaskContext) -> TaskContext {

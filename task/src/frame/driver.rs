@@ -6,9 +6,9 @@ use std::task::{Context, Waker};
 
 use super::chain::Chain;
 use super::raw::{Frame, OfferSlot, Out, State};
-use crate::context::{self, ContextId, TaskContext};
+use crate::context::{self, EntryId, TaskContext};
 use crate::failure::{Exception, catch};
-use crate::registers::with_replaced;
+use crate::registers::{with_registers, with_replaced};
 use crate::runtime::preempt;
 use crate::runtime::site::{self, SiteId};
 use crate::stack;
@@ -23,7 +23,7 @@ const MAX_SHORT_CUTS: u8 = 32;
 pub(super) struct Driver<'a> {
     chain: Chain,
     /// The context that the innermost frame is polled in.
-    context: Cell<ContextId>,
+    context: Cell<EntryId>,
     /// A child inside a scope or a timeout must be polled through it, so it is not offered.
     site: SiteId,
     spy: Spy<'a>,
@@ -38,7 +38,7 @@ pub(super) struct Driver<'a> {
 enum Pause {
     RootEnded,
     Suspended,
-    /// The innermost frame is due, perhaps in another context.
+    /// The innermost frame has changed, and perhaps the context with it.
     Continue,
     /// The frame that brought the context has ended.
     ContextLeft,
@@ -48,8 +48,15 @@ enum Pause {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Due {
     Poll,
-    /// It has just answered `Pending`, and may have made an offer.
+    /// It is the root, has just answered `Pending`, and may have made an offer.
     Descent,
+}
+
+/// What becomes of a parent whose offer is declined.
+#[derive(PartialEq, Eq)]
+enum Parent {
+    Waits,
+    IsPolledAgain,
 }
 
 impl Driver<'_> {
@@ -113,7 +120,7 @@ impl Driver<'_> {
         let registers = top.registers();
         let driver = || Driver {
             chain,
-            context: Cell::new(context::current_id(registers)),
+            context: Cell::new(context::current_entry(registers)),
             site: site::current_id(registers),
             spy: Spy::new(waker, registers),
             offer: OfferSlot::new(ptr::null_mut()),
@@ -228,7 +235,9 @@ impl Driver<'_> {
     unsafe fn run_in(&self, owner: Frame, context: TaskContext, cx: &mut Context<'_>) -> Pause {
         // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
         let run = || unsafe { self.run_frames(Due::Poll, Some(owner), cx, None) };
-        context::enter(&context, || with_replaced(&self.context, context.id(), run))
+        context::enter(&context, || {
+            with_replaced(&self.context, with_registers(context::current_entry), run)
+        })
     }
 
     /// The hot loop.
@@ -272,7 +281,11 @@ impl Driver<'_> {
             };
             if self.spy.usage() != Usage::Unused {
                 // SAFETY: the child is on offer, and its parent's poll is over.
-                return unsafe { self.decline(child) };
+                if unsafe { self.decline(child) } == Parent::Waits {
+                    return Pause::Suspended;
+                }
+                has_ended = poll(frame, parent);
+                continue;
             }
             self.chain.link(frame, child);
             if let Some(context) = self.take_offered_context() {
@@ -290,14 +303,14 @@ impl Driver<'_> {
     ///
     /// `child` is on offer from the innermost frame.
     #[cold]
-    unsafe fn decline(&self, child: Frame) -> Pause {
+    unsafe fn decline(&self, child: Frame) -> Parent {
         // A future that registered and then was ready is gone by a second poll. Each second look is
         // deeper than the last, or a loop around a yield would never return to its executor.
         let length = self.chain.length();
         if self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get() {
             self.second_look_from.set(length + 1);
             child.set_state(State::Fresh);
-            return Pause::Continue;
+            return Parent::IsPolledAgain;
         }
         // The child has answered `Pending`, so it is owed a start. From now on its handle polls it.
         child.set_state(State::Started);
@@ -310,11 +323,11 @@ impl Driver<'_> {
             // be quadratic if it were the long one at every level.
             if self.spy.usage() != Usage::Busy && self.short_cuts.get() < MAX_SHORT_CUTS {
                 self.short_cuts.update(|taken| taken + 1);
-                return Pause::Continue;
+                return Parent::IsPolledAgain;
             }
             waker.wake_by_ref();
         }
-        Pause::Suspended
+        Parent::Waits
     }
 
     /// Ends the innermost frame with its panic.

@@ -47,7 +47,10 @@ impl<E> Fuse<E> {
     }
 
     pub(super) fn take_fault(&self) -> Option<Fault<E>> {
-        match self.is_blown().then(|| self.state.lock()).as_deref_mut()? {
+        if !self.is_blown() {
+            return None;
+        }
+        match &mut *self.state.lock() {
             FuseState::Intact(_) => None,
             FuseState::Blown(fault) => fault.take(),
         }

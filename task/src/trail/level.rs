@@ -26,6 +26,11 @@ struct DriverLevel<D> {
     driver: D,
 }
 
+/// What can stand in the list.
+trait StartsWithLevel {}
+impl StartsWithLevel for Level {}
+impl<D> StartsWithLevel for DriverLevel<D> {}
+
 /// A driver, as the frames beneath it.
 pub(crate) trait Frames {
     /// Visits up to `limit` of them, innermost first, and returns how many are left.
@@ -141,9 +146,8 @@ impl<'a> Position<'a> {
         )
     }
 
-    /// `level` is a [`Level`] or a [`DriverLevel`].
     #[inline(always)]
-    fn enter<L, R>(self, level: &L, work: impl FnOnce() -> R) -> R {
+    fn enter<R>(self, level: &impl StartsWithLevel, work: impl FnOnce() -> R) -> R {
         self.registers.top_level.set(NonNull::from_ref(level).cast());
         let _leave = Leave(self.level);
         work()

@@ -1,5 +1,6 @@
 //! A cell's node in the tree of jobs. The cell owns one count of it, from when it is set until the
-//! cell is freed.
+//! cell is freed. Ending a node lets go of `LINKED`, so whoever borrows the node through the cell
+//! must hold some other share.
 
 use std::ptr;
 use std::sync::Arc;

@@ -168,12 +168,13 @@ impl RawCell {
     ///
     /// # Safety
     ///
-    /// The caller owns the stage, which has ended with `outcome`, and holds `share`.
+    /// The caller owns the stage, which has ended with `outcome`, and holds `share`. If that is 0,
+    /// it holds another share throughout, which is not `LINKED`.
     #[inline]
     pub(super) unsafe fn finish(self, outcome: Outcome, share: u64) -> Option<Waker> {
         // A handle or a stale waker may outlive the task by far, and must not keep its span open.
         // SAFETY: rule 5.
-        contain(|| drop(unsafe { self.replace_context(TaskContext::new()) }));
+        drop(unsafe { self.replace_context(TaskContext::new()) });
         let before = self.state().finish(outcome, share)?;
         if !before.has(HANDLE) {
             // SAFETY: rule 3: there is no handle.

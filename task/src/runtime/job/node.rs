@@ -39,7 +39,7 @@ const HOST: Flags = 1 << 9;
 pub(crate) type GuardedWork = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Node {
-    /// Changed only under the lock, and read without it.
+    /// Read without the lock. Once the node is in a tree or has run, changed only under it.
     flags: AtomicU16,
     pub(super) links: Mutex<Links>,
     pub(super) ended: Event,
@@ -160,7 +160,7 @@ impl Node {
         self.has(CUT_SHORT)
     }
 
-    /// Exact within a poll of the job, since only those give it children.
+    /// Exact within a poll of a job that has a body, since only those polls give it children.
     #[inline]
     pub(super) fn has_had_children(&self) -> bool {
         self.has(PARENT)
@@ -242,7 +242,10 @@ impl Node {
     }
 
     pub(super) fn hosted_queue(&self) -> Option<Arc<LocalQueue>> {
-        match &self.has(HOST).then(|| self.links.lock())?.work {
+        if !self.has(HOST) {
+            return None;
+        }
+        match &self.links.lock().work {
             Work::InPlace { host: Some(host) } => Some(host.queue.clone()),
             _ => None,
         }
