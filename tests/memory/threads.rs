@@ -18,7 +18,10 @@ fn threads_that_block_before_and_during_their_exit_leave_nothing_behind() {
     }
 
     isolated(|| {
-        let wait = || blocking_wait(yield_now());
+        let wait = || {
+            blocking_wait(yield_now());
+            blocking_wait(async {});
+        };
         let held_after_a_round = || {
             for _ in 0..THREADS {
                 let body = move || {
@@ -47,5 +50,22 @@ fn an_idle_worker_gives_back_the_room_for_a_spike_of_jobs() {
         while held() > before + 10 * MIB {
             thread::sleep(Duration::from_millis(1));
         }
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", not(cotask_sanitize)))]
+fn a_thread_that_needed_more_stack_unmaps_it_when_it_exits() {
+    use crate::support::chains::sum;
+    use crate::support::process::own_figure;
+    use crate::support::small_stack;
+
+    isolated(|| {
+        let mapped_after_a_round = || {
+            (0..50).for_each(|_| assert_eq!(small_stack(|| blocking_wait(sum(3))), 6));
+            own_figure("VmSize") << 10
+        };
+        let [first, second] = [(); 2].map(|()| mapped_after_a_round());
+        assert!(second < first + 20 * MIB, "from {first} bytes to {second}");
     });
 }

@@ -1,11 +1,12 @@
-//! A `blocking_wait` behaves the same whatever the thread has waited for before.
+//! A `blocking_wait` behaves the same whatever other waits the thread has had, or is in.
 
 use std::future::{pending, poll_fn};
 use std::panic::catch_unwind;
 use std::task::{Poll, Waker};
 
-use cotask::{Exception, blocking_wait, current_executor, promise, yield_now};
+use cotask::{Exception, TaskExt, blocking_wait, current_executor, promise, yield_now};
 
+use crate::support::tally::Tally;
 use crate::support::watchdog;
 
 /// Gives `test` a wait that leaves no trace, and ones that give away their waker, at once or later.
@@ -50,5 +51,18 @@ fn a_waker_that_is_kept_from_an_earlier_wait_does_not_hide_that_nothing_can_wake
         let _kept = earlier_wait();
         let refusal = catch_unwind(|| blocking_wait(pending::<()>())).unwrap_err();
         assert!(Exception::from_panic(refusal).to_string().contains("nothing holds its waker"));
+    });
+}
+
+#[test]
+fn a_nested_wait_outlasts_the_clean_up_that_its_future_abandoned() {
+    watchdog(|| {
+        blocking_wait(async {
+            let cleaned = Tally::default();
+            let same = cleaned.clone();
+            let guarded = pending::<()>().finally(async move { _ = same.bump() });
+            assert!(blocking_wait(async { futures::poll!(guarded) }).is_pending());
+            assert_eq!(cleaned.get(), 1);
+        });
     });
 }

@@ -1,12 +1,13 @@
-//! A `TaskContext` as a value, apart from any task.
+//! The values in a `TaskContext`: adding, removing, naming and dropping them.
 
 use std::any::Any;
 use std::sync::Arc;
 use std::thread;
 
-use cotask::{TaskContext, TaskExt, blocking_wait};
+use cotask::{Interceptor, TaskContext, TaskExt, blocking_wait};
 
 use crate::support::scaled;
+use crate::support::tally::Tally;
 
 /// Its `Arc` counts the values that are alive.
 struct Keyed<const KEY: usize>(Arc<u32>);
@@ -124,5 +125,28 @@ fn minus_removes_one_type_and_keeps_the_others() {
     let rest = both.minus::<u8>();
     assert_eq!((rest.get::<u8>(), rest.get::<&str>()), (None, Some("kept".into())));
     assert_eq!(both.get::<u8>(), Some(1.into()));
-    assert!(rest.minus::<&str>().is_empty());
+    assert!(!rest.is_empty() && rest.minus::<&str>().is_empty());
+}
+
+#[test]
+fn its_debug_form_names_the_types_that_it_holds() {
+    assert_eq!(format!("{:?}", TaskContext::new().with(1_u8)), r#"{"u8"}"#);
+}
+
+#[test]
+fn an_interceptor_is_entered_when_it_is_added_beneath_other_values() {
+    struct Counting(Tally);
+
+    impl Interceptor for Counting {
+        fn enter(&self) {
+            self.0.bump();
+        }
+
+        fn exit(&self) {}
+    }
+
+    let entries = Tally::default();
+    let context = TaskContext::new().with_interceptor(Counting(entries.clone()));
+    let inner = async { entries.get() }.with_context(context);
+    assert_eq!(blocking_wait(inner.with_value(0_u8)), 1);
 }
