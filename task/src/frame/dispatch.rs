@@ -146,19 +146,13 @@ unsafe fn poll_slowly(
     let has_chain = match frame.state() {
         State::Fresh if preempt::checkpoint(cx.waker()) => return false,
         State::Fresh if Driver::offer(outer, frame, handle, cx.waker()) => return false,
-        State::Done => {
-            // SAFETY: the state was just checked.
-            unsafe { frame.take_output(out) };
-            return true;
-        }
+        // SAFETY: passed on from the caller.
+        State::Done | State::Failed(_) | State::Empty => return unsafe { frame.deliver(out) },
         State::Driving(_) => true,
         State::Fresh | State::Started | State::Offered(_) => {
             frame.withdraw();
             frame.set_state(State::Started);
             false
-        }
-        State::Failed(_) | State::Empty => {
-            frame.take_panic().expect("a task was polled after it had panicked").rethrow()
         }
         State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
@@ -169,7 +163,7 @@ unsafe fn poll_slowly(
         // SAFETY: the frame holds its future, whose borrows last as long as the caller.
         unsafe {
             if drives {
-                Driver::drive(frame, outer, cx.waker(), Some(out))
+                Driver::drive(frame, outer, cx.waker()) && frame.deliver(out)
             } else {
                 frame.poll_inline(outer, depth + 1, cx, out)
             }

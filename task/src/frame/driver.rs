@@ -60,29 +60,22 @@ enum Parent {
 }
 
 impl Driver<'_> {
-    /// Polls `root` and its chain, and returns whether `root` ended. With an `out` its panic
-    /// unwinds from here. With none, the panic stays in the frame as an output would. Nothing may
-    /// unwind once the output has gone to `out`, since the handle does not yet know.
+    /// Polls `root` and its chain, and returns whether `root` ended. Its output or its panic then
+    /// stays in the frame.
     ///
     /// # Safety
     ///
     /// As for [`Frame::poll`], and `root` is `Started` or `Driving`.
     #[inline(always)]
-    pub(super) unsafe fn drive(
-        root: Frame,
-        top: Position<'_>,
-        waker: &Waker,
-        out: Option<Out>,
-    ) -> bool {
+    pub(super) unsafe fn drive(root: Frame, top: Position<'_>, waker: &Waker) -> bool {
         // SAFETY: passed on from the caller.
         unsafe {
-            Self::with(root, Chain::take(root), top, waker, |driver, cx| {
-                driver.run(Due::Poll, cx, out)
-            })
+            Self::with(root, Chain::take(root), top, waker, |driver, cx| driver.run(Due::Poll, cx))
         }
     }
 
-    /// [`Self::drive`] for a root that has no chain. One that ends at once never reaches the loop.
+    /// [`Self::drive`] for a root that has no chain, followed by [`Frame::deliver`] if it ends. One
+    /// that ends at once never reaches the loop.
     ///
     /// # Safety
     ///
@@ -98,7 +91,7 @@ impl Driver<'_> {
             #[inline(always)]
             |driver, cx| unsafe {
                 match catch(|| root.poll(cx, Some(out))) {
-                    Ok(ended) => ended || driver.run(Due::Descent, cx, Some(out)),
+                    Ok(ended) => ended || (driver.run(Due::Descent, cx) && root.deliver(out)),
                     Err(panic) => {
                         root.clear();
                         panic.rethrow()
@@ -204,7 +197,7 @@ impl Driver<'_> {
     ///
     /// As for [`Self::drive`].
     #[inline(never)]
-    unsafe fn run(&self, mut due: Due, cx: &mut Context<'_>, out: Option<Out>) -> bool {
+    unsafe fn run(&self, mut due: Due, cx: &mut Context<'_>) -> bool {
         loop {
             let change = self.chain.context_change();
             let context_owner = change.as_ref().map(|(frame, _)| *frame);
@@ -212,11 +205,11 @@ impl Driver<'_> {
             let paused = catch(|| unsafe {
                 match change {
                     Some((owner, context)) => self.run_in(owner, context, cx),
-                    None => self.run_frames(due, None, cx, out),
+                    None => self.run_frames(due, None, cx),
                 }
             });
             // SAFETY: only the innermost frame's poll, or a wake on its behalf, unwinds.
-            match paused.unwrap_or_else(|panic| unsafe { self.fail(panic, context_owner, out) }) {
+            match paused.unwrap_or_else(|panic| unsafe { self.fail(panic, context_owner) }) {
                 Pause::RootEnded => return true,
                 Pause::Suspended => return false,
                 Pause::ContextLeft => self.chain.pop_context(),
@@ -233,8 +226,8 @@ impl Driver<'_> {
     /// As for [`Self::drive`].
     #[inline(never)]
     unsafe fn run_in(&self, owner: Frame, context: TaskContext, cx: &mut Context<'_>) -> Pause {
-        // SAFETY: passed on from the caller. The root is above `owner`, so it is not reached.
-        let run = || unsafe { self.run_frames(Due::Poll, Some(owner), cx, None) };
+        // SAFETY: passed on from the caller.
+        let run = || unsafe { self.run_frames(Due::Poll, Some(owner), cx) };
         context::enter(&context, || {
             with_replaced(&self.context, with_registers(context::current_entry), run)
         })
@@ -251,19 +244,18 @@ impl Driver<'_> {
         due: Due,
         context_owner: Option<Frame>,
         cx: &mut Context<'_>,
-        out: Option<Out>,
     ) -> Pause {
         // Gives whether the frame ended. Each use is a call of its own, for the branch predictor.
-        let mut poll = |frame: Frame, parent: Option<Frame>| {
+        let mut poll = |frame: Frame| {
             self.offer.store(ptr::null_mut(), Relaxed);
             self.spy.reset();
             // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's
-            // docs show that its borrows are alive. Only the root's output goes to `out`.
-            unsafe { frame.poll(cx, if parent.is_some() { None } else { out }) }
+            // docs show that its borrows are alive.
+            unsafe { frame.poll(cx, None) }
         };
         let mut frame = self.chain.innermost();
         let mut parent = frame.parent();
-        let mut has_ended = due == Due::Poll && poll(frame, parent);
+        let mut has_ended = due == Due::Poll && poll(frame);
         loop {
             while has_ended {
                 let Some(above) = parent else { return Pause::RootEnded };
@@ -272,7 +264,7 @@ impl Driver<'_> {
                     return Pause::ContextLeft;
                 }
                 (frame, parent) = (above, above.parent());
-                has_ended = poll(frame, parent);
+                has_ended = poll(frame);
             }
 
             let Some(child) = NonNull::new(self.offer.load(Relaxed)).map(Frame) else {
@@ -284,7 +276,7 @@ impl Driver<'_> {
                 if unsafe { self.decline(child) } == Parent::Waits {
                     return Pause::Suspended;
                 }
-                has_ended = poll(frame, parent);
+                has_ended = poll(frame);
                 continue;
             }
             self.chain.link(frame, child);
@@ -293,7 +285,7 @@ impl Driver<'_> {
                 return Pause::Continue;
             }
             (frame, parent) = (child, Some(frame));
-            has_ended = poll(frame, parent);
+            has_ended = poll(frame);
         }
     }
 
@@ -317,7 +309,7 @@ impl Driver<'_> {
         let context = self.take_offered_context().unwrap_or_else(TaskContext::current);
         let waker = self.spy.real();
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
-        let start = || trail::with_top(|top| unsafe { Driver::drive(child, top, waker, None) });
+        let start = || trail::with_top(|top| unsafe { Driver::drive(child, top, waker) });
         if stack::ensure(|| context::enter(&context, start)) {
             // A wake walks everything above the parent, and a poll its other children. Either would
             // be quadratic if it were the long one at every level.
@@ -336,19 +328,11 @@ impl Driver<'_> {
     ///
     /// The innermost frame's poll has just unwound.
     #[cold]
-    unsafe fn fail(
-        &self,
-        panic: Exception,
-        context_owner: Option<Frame>,
-        out: Option<Out>,
-    ) -> Pause {
+    unsafe fn fail(&self, panic: Exception, context_owner: Option<Frame>) -> Pause {
         let frame = self.chain.innermost();
         let parent = frame.parent();
         // SAFETY: the frame is ours (rule 5), and is the end of the chain.
         unsafe { frame.clear() };
-        if parent.is_none() && out.is_some() {
-            panic.rethrow();
-        }
         frame.keep_panic(panic);
         let Some(parent) = parent else { return Pause::RootEnded };
         self.chain.ascend_to(parent);

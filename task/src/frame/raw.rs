@@ -176,6 +176,20 @@ impl Frame {
         unsafe { (self.header().vtable.take_output)(self, out) }
     }
 
+    /// Moves the output of a frame that has ended to `out` and returns true, or rethrows its panic.
+    ///
+    /// # Safety
+    ///
+    /// `out` has room for its output.
+    pub(super) unsafe fn deliver(self, out: Out) -> bool {
+        if !matches!(self.state(), State::Done) {
+            self.take_panic().expect("a task was polled after it had panicked").rethrow();
+        }
+        // SAFETY: the state was just checked.
+        unsafe { self.take_output(out) };
+        true
+    }
+
     /// Drops what the frame holds. A panic in that goes to the failure hook.
     ///
     /// # Safety
