@@ -71,6 +71,13 @@ pub(crate) fn enter<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
     })
 }
 
+/// [`enter`] for a started task. No driver above it can be reached, so it needs no entry of its
+/// own.
+#[inline(always)]
+pub(crate) fn switch_to<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
+    if List::with_current(|current| current.is(&context.0)) { work() } else { enter(context, work) }
+}
+
 /// The time for which the interceptors that `inner` adds to `outer` are entered.
 struct Intercepted<'a> {
     inner: &'a List,

@@ -150,8 +150,9 @@ impl Running {
                 Some(roster) => roster.trace(self.cell, poll),
             };
             // SAFETY: rule 5: the context goes with the stage.
-            let poll =
-                || header.context.with_mut(|context| context::enter(unsafe { &*context }, poll));
+            let poll = || {
+                header.context.with_mut(|context| context::switch_to(unsafe { &*context }, poll))
+            };
             let poll = || site::enter(self, Some(&home), waker, poll);
             with_registers(|registers| {
                 with_replaced(&registers.running, ptr::from_ref(self).cast(), poll)
