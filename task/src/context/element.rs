@@ -35,6 +35,8 @@ pub(super) struct Element {
 
 struct Kind {
     name: fn() -> &'static str,
+    /// Gives up a count. Knowing the type, it finds the count without a look at the vtable.
+    release: unsafe fn(*const ()),
     as_interceptor: Option<AsInterceptor>,
 }
 
@@ -45,17 +47,25 @@ unsafe impl Send for Element {}
 // SAFETY: as above.
 unsafe impl Sync for Element {}
 
+impl Kind {
+    const fn of<V>(as_interceptor: Option<AsInterceptor>) -> Self {
+        // SAFETY: the caller passes the pointer of an `Arc<V>`, and gives up a count.
+        let release = |value: *const ()| unsafe { Arc::decrement_strong_count(value.cast::<V>()) };
+        Self { name: type_name::<V>, release, as_interceptor }
+    }
+}
+
 impl Element {
     #[inline(always)]
     pub(super) fn plain<V: Send + Sync + 'static>(value: V) -> Self {
-        Self::new(value, const { &Kind { name: type_name::<V>, as_interceptor: None } })
+        Self::new(value, const { &Kind::of::<V>(None) })
     }
 
     pub(super) fn intercepting<V: Interceptor>(value: V) -> Self {
         fn cast<V: Interceptor>(element: &Element) -> Option<&dyn Interceptor> {
             Some(element.downcast::<V>()?)
         }
-        Self::new(value, const { &Kind { name: type_name::<V>, as_interceptor: Some(cast::<V>) } })
+        Self::new(value, const { &Kind::of::<V>(Some(cast::<V>)) })
     }
 
     #[inline(always)]
@@ -125,6 +135,6 @@ impl Drop for Element {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: this is the count that the element owns.
-        unsafe { Arc::decrement_strong_count(self.value) };
+        unsafe { (self.kind.release)(self.value.cast()) };
     }
 }

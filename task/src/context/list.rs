@@ -209,6 +209,7 @@ fn change_reserve(list: &List, change: impl FnOnce(usize) -> Option<usize>) -> b
 /// # Safety
 ///
 /// The caller gives up one count of `link`.
+#[inline]
 unsafe fn release(link: NonNull<Link>) {
     // SAFETY: the caller's count keeps the link alive until it is given up here.
     let owners = unsafe { &link.as_ref().owners };
