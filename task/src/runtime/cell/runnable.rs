@@ -150,9 +150,8 @@ impl Running {
                 Some(roster) => roster.trace(self.cell, poll),
             };
             // SAFETY: rule 5: the context goes with the stage.
-            let poll = || {
-                header.context.with_mut(|context| context::switch_to(unsafe { &*context }, poll))
-            };
+            let poll_in = |context: *mut _| context::switch_to(unsafe { &*context }, poll);
+            let poll = || header.context.with_mut(poll_in);
             let poll = || site::enter(self, Some(&home), waker, poll);
             with_registers(|registers| {
                 with_replaced(&registers.running, ptr::from_ref(self).cast(), poll)
