@@ -117,6 +117,7 @@ impl Exception {
         self.marked(true)
     }
 
+    #[cold]
     pub(crate) fn received(self) -> Self {
         self.marked(false)
     }
@@ -165,6 +166,7 @@ impl Exception {
 }
 
 impl Drop for Exception {
+    #[cold]
     fn drop(&mut self) {
         if let Some(Cause::Panic { in_transit: true, .. }) = self.0.as_deref() {
             report(Failure::UnreceivedPanic(Self(self.0.take()).received()));

@@ -105,6 +105,7 @@ impl<T, const STATIC: bool> Drop for Handle<'_, T, STATIC> {
 /// # Safety
 ///
 /// The caller is the frame's handle, and never uses it again.
+#[cold]
 unsafe fn destroy(frame: Frame) {
     // A future may hold an unstarted task, which holds another, and so on without limit.
     // SAFETY: once the offer is withdrawn and the chain is gone, only the handle knows the frame.

@@ -74,6 +74,7 @@ impl<F: Future> Stage<F> {
         self.poll_adopted(job, cx.waker())
     }
 
+    #[cold]
     #[inline(never)]
     fn poll_adopted(
         self: Pin<&mut Self>,
