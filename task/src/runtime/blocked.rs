@@ -10,7 +10,7 @@ use crate::stack;
 pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
     let is_blocking_a_job = with_current(|site| {
         site.is_some_and(|site| {
-            site.root.outer.is_some() && matches!(site.root.home, Home::Thread(..))
+            site.root().outer.is_some() && matches!(site.root().home, Home::Thread(..))
         })
     });
     assert!(
@@ -23,7 +23,7 @@ pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
 /// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
 pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
     fn tell(site: Option<&Site<'_>>, wait: &mut dyn FnMut()) {
-        let Some(Site { root, .. }) = site else { return wait() };
+        let Some(root) = site.map(Site::root) else { return wait() };
         stack::ensure(|| match root.home {
             Home::Executor(executor, _) => executor.block_in_place(&mut || tell(root.outer, wait)),
             _ => tell(root.outer, wait),

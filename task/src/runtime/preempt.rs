@@ -48,8 +48,8 @@ fn yields(waker: &Waker) -> bool {
         } else {
             return false;
         };
-        let since = site.root.overdue_since.get().map_or(now, |since| since.min(now));
-        site.root.overdue_since.set(Some(since));
+        let since = site.root().overdue_since.get().map_or(now, |since| since.min(now));
+        site.root().overdue_since.set(Some(since));
         now - since >= TIME_SLICE
     });
     if must_yield {
@@ -59,13 +59,13 @@ fn yields(waker: &Waker) -> bool {
 }
 
 fn keeps_others_waiting(site: &Site<'_>) -> bool {
-    matches!(site.root.home, Home::Executor(executor, _) if executor.has_waiting_work())
-        || site.root.job.is_woken()
+    matches!(site.root().home, Home::Executor(executor, _) if executor.has_waiting_work())
+        || site.root_site().job.is_woken()
 }
 
 /// Nothing can cancel a blocked thread's own job but through its node, so none is made to find out.
 fn may_be_cancelled(site: &Site<'_>) -> bool {
-    let is_threads_own =
-        matches!(site.root.home, Home::Thread(..)) && ptr::addr_eq(site.job, site.root.job);
+    let is_threads_own = matches!(site.root().home, Home::Thread(..))
+        && ptr::addr_eq(site.job, site.root_site().job);
     !is_threads_own || site.job.existing_node().is_some()
 }

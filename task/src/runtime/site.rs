@@ -38,13 +38,18 @@ pub(super) struct Site<'a> {
     pub(super) job: &'a dyn JobSource,
     /// The waker that the job gave its body.
     pub(super) waker: &'a Waker,
-    pub(super) root: &'a Root<'a>,
+    rank: Rank<'a>,
+}
+
+enum Rank<'a> {
+    Root(Root<'a>),
+    /// Part of the job at this site, which is a root.
+    Within(&'a Site<'a>),
 }
 
 /// One poll of a job that is not part of another: it decides the executor for all beneath it.
 pub(super) struct Root<'a> {
     pub(super) home: &'a Home<'a>,
-    pub(super) job: &'a dyn JobSource,
     /// When this poll was first found to be keeping something waiting.
     pub(super) overdue_since: Cell<Option<Instant>>,
     is_delivering: Cell<bool>,
@@ -61,6 +66,25 @@ pub(crate) enum Home<'a> {
     Thread(fn() -> ExecutorRef, &'static NameFn),
     /// In place, on a queue that the job itself runs.
     Hosted,
+}
+
+impl<'a> Site<'a> {
+    /// The site of the job that this one is part of, which may be itself.
+    #[inline(always)]
+    pub(super) fn root_site(&self) -> &Self {
+        match self.rank {
+            Rank::Root(_) => self,
+            Rank::Within(root) => root,
+        }
+    }
+
+    #[inline]
+    pub(super) fn root(&self) -> &Root<'a> {
+        match &self.root_site().rank {
+            Rank::Root(root) => root,
+            Rank::Within(_) => unreachable!("a site is only ever within a root"),
+        }
+    }
 }
 
 /// Tells the sites on one stack apart.
@@ -92,22 +116,16 @@ pub(crate) fn enter<R>(
         |registers| {
             // SAFETY: see the module's rule; the reference does not outlive this call.
             let outer = unsafe { registers.site.get().cast::<Site<'_>>().as_ref() };
-            let own_root;
-            let root = match (home, outer) {
-                (None, Some(outer)) => outer.root,
-                _ => {
-                    let home = home.unwrap_or(&Home::Hosted);
-                    own_root = Root {
-                        home,
-                        job,
-                        overdue_since: Cell::new(None),
-                        is_delivering: Cell::new(false),
-                        outer,
-                    };
-                    &own_root
-                }
+            let rank = match (home, outer) {
+                (None, Some(outer)) => Rank::Within(outer.root_site()),
+                _ => Rank::Root(Root {
+                    home: home.unwrap_or(&Home::Hosted),
+                    overdue_since: Cell::new(None),
+                    is_delivering: Cell::new(false),
+                    outer,
+                }),
             };
-            let site = Site { job, waker, root };
+            let site = Site { job, waker, rank };
             with_replaced(&registers.site, (&raw const site).cast(), work)
         },
     )
@@ -125,17 +143,17 @@ pub(crate) fn is_cancelled() -> bool {
 
 /// Notes that a cancelled job is about to poll its body again, so that it can collect results.
 pub(super) fn begin_delivery() {
-    with_current(|site| site.map(|site| site.root.is_delivering.set(true)));
+    with_current(|site| site.map(|site| site.root().is_delivering.set(true)));
 }
 
 /// Whether [`begin_delivery`] has been called during this poll of the root.
 pub(crate) fn is_delivering() -> bool {
-    with_current(|site| site.is_some_and(|site| site.root.is_delivering.get()))
+    with_current(|site| site.is_some_and(|site| site.root().is_delivering.get()))
 }
 
 /// The executor that users see.
 pub(crate) fn executor() -> Option<ExecutorRef> {
-    with_current(|site| match *site?.root.home {
+    with_current(|site| match *site?.root().home {
         Home::Executor(executor, _) => (!executor.is_stand_in()).then(|| executor.clone()),
         Home::Thread(executor, _) => Some(executor()),
         Home::Hosted => None,
@@ -144,7 +162,7 @@ pub(crate) fn executor() -> Option<ExecutorRef> {
 
 /// Where children and adopted work run. There is always somewhere.
 pub(crate) fn home() -> ExecutorRef {
-    with_current(|site| match site.map(|site| (*site.root.home, site.root.job)) {
+    with_current(|site| match site.map(|site| (*site.root().home, site.root_site().job)) {
         Some((Home::Executor(executor, _), _)) => executor.clone(),
         Some((Home::Thread(executor, _), _)) => executor(),
         Some((Home::Hosted, job)) => job.node().host(),
@@ -155,7 +173,7 @@ pub(crate) fn home() -> ExecutorRef {
 /// Lends the executor's clock, if it has one of its own.
 #[inline]
 pub(crate) fn with_clock<R>(read: impl FnOnce(Option<&dyn Clock>) -> R) -> R {
-    with_current(|site| match site.map(|site| *site.root.home) {
+    with_current(|site| match site.map(|site| *site.root().home) {
         Some(Home::Executor(executor, _)) => read(executor.borrow_clock()),
         _ => read(None),
     })
@@ -169,11 +187,11 @@ pub(crate) fn now() -> Instant {
 /// Adds the started task that the caller is in to `trace`, and those that await it across hops.
 pub(crate) fn complete_trace(trace: &mut AsyncBacktrace) {
     with_current(|site| {
-        let Some(Site { root, .. }) = site else { return };
-        if let Home::Executor(_, name) | Home::Thread(_, name) = *root.home {
+        let Some(site) = site else { return };
+        if let Home::Executor(_, name) | Home::Thread(_, name) = *site.root().home {
             trace.push(*name);
         }
-        if let Some(node) = root.job.existing_node() {
+        if let Some(node) = site.root_site().job.existing_node() {
             trace.extend(node.awaited_from());
         }
     });
