@@ -220,8 +220,8 @@ unsafe fn release(link: NonNull<Link>) {
         stack::ensure(move || unsafe {
             let Link { element, older, .. } = link.read();
             memory::release(link);
-            contain(|| drop(element));
             drop(older);
+            contain(|| drop(element));
         });
     }
 }
