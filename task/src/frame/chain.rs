@@ -124,6 +124,10 @@ impl Chain {
         drop(self.edit_contexts(|contexts| contexts.changes.pop()));
     }
 
+    pub(super) fn take_offered_context(&self) -> TaskContext {
+        self.replace_offered_context(TaskContext::new())
+    }
+
     pub(super) fn replace_offered_context(&self, context: TaskContext) -> TaskContext {
         self.edit_contexts(|contexts| mem::replace(&mut contexts.offered, context))
     }

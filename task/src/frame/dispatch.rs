@@ -2,6 +2,7 @@
 
 use std::task::{Context, Waker};
 
+use super::desk::Terms;
 use super::driver::Driver;
 use super::raw::{Frame, Out, State};
 use crate::runtime::preempt;
@@ -64,7 +65,13 @@ unsafe fn poll_out_of_line(
     unsafe {
         if matches!(frame.state(), State::Fresh) {
             if outer.is_driver() {
-                if Driver::offer_plainly(outer, frame, handle, cx.waker()) {
+                if let Some(desk) = Driver::open_desk(outer, handle, cx.waker())
+                    && desk.admits_plainly(outer.registers())
+                {
+                    if desk.expects_leaf.get() {
+                        return desk.begin(frame, outer.registers(), cx.waker(), out);
+                    }
+                    desk.receive(frame, Terms::Plain);
                     return false;
                 }
             } else if depth == WINDOW {
@@ -143,9 +150,16 @@ unsafe fn poll_slowly(
     out: Out,
     handle: usize,
 ) -> bool {
+    if matches!(frame.state(), State::Fresh) {
+        if preempt::checkpoint(cx.waker()) {
+            return false;
+        }
+        if let Some(desk) = Driver::open_desk(outer, handle, cx.waker()) {
+            desk.receive_with_context(frame);
+            return false;
+        }
+    }
     let has_chain = match frame.state() {
-        State::Fresh if preempt::checkpoint(cx.waker()) => return false,
-        State::Fresh if Driver::offer(outer, frame, handle, cx.waker()) => return false,
         // SAFETY: passed on from the caller.
         State::Done | State::Failed(_) | State::Empty => return unsafe { frame.deliver(out) },
         State::Driving(_) => true,

@@ -1,18 +1,16 @@
 //! The loop that polls a chain of frames one at a time.
 
 use std::cell::Cell;
-use std::ptr::{self, NonNull};
+use std::mem;
 use std::task::{Context, Waker};
 
 use super::chain::Chain;
-use super::raw::{Frame, OfferSlot, Out, State};
-use crate::context::{self, EntryId, TaskContext};
+use super::desk::{Desk, Terms};
+use super::raw::{Frame, Out, State};
+use crate::context::{self, TaskContext};
 use crate::failure::{Exception, catch};
 use crate::registers::{with_registers, with_replaced};
-use crate::runtime::preempt;
-use crate::runtime::site::{self, SiteId};
 use crate::stack;
-use crate::sync::atomic::Ordering::Relaxed;
 use crate::trail::{self, NameFn, Position, Spy, Usage};
 
 /// How often a poll goes straight back to a parent whose declined child has ended. With no limit, a
@@ -21,14 +19,8 @@ const MAX_SHORT_CUTS: u8 = 32;
 
 /// One poll of a chain.
 pub(super) struct Driver<'a> {
-    chain: Chain,
-    /// The context that the innermost frame is polled in.
-    context: Cell<EntryId>,
-    /// A child inside a scope or a timeout must be polled through it, so it is not offered.
-    site: SiteId,
+    desk: Desk,
     spy: Spy<'a>,
-    offer: OfferSlot,
-    offer_changes_context: Cell<bool>,
     /// A frame is given a second look only if the chain is at least this long.
     second_look_from: Cell<usize>,
     short_cuts: Cell<u8>,
@@ -112,12 +104,8 @@ impl Driver<'_> {
     ) -> bool {
         let registers = top.registers();
         let driver = || Driver {
-            chain,
-            context: Cell::new(context::current_entry(registers)),
-            site: site::current_id(registers),
+            desk: Desk::new(chain, registers),
             spy: Spy::new(waker, registers),
-            offer: OfferSlot::new(ptr::null_mut()),
-            offer_changes_context: Cell::new(false),
             second_look_from: Cell::new(0),
             short_cuts: Cell::new(0),
         };
@@ -126,71 +114,31 @@ impl Driver<'_> {
             driver,
             #[inline(always)]
             |driver| {
-                let ended = driver.spy.lend(
+                driver.desk.spy.set(driver.spy.id());
+                let ended = driver.spy.nest(
                     registers,
                     #[inline(always)]
                     |waker| run(driver, &mut Context::from_waker(waker)),
                 );
                 if !ended {
-                    driver.chain.store(root);
+                    driver.desk.chain.store(root);
                 }
                 ended
             },
         )
     }
 
-    /// Offers a fresh frame to the driver at `top`, if there is one and it can take the frame.
-    /// `handle` is the address of the frame's handle.
+    /// The desk of the driver at `top`, if there is one and it can take a fresh frame whose handle
+    /// is at this address and has this waker.
     #[inline(always)]
-    pub(super) fn offer(top: Position<'_>, frame: Frame, handle: usize, waker: &Waker) -> bool {
-        let Some(driver) = Self::open_to(&top, handle, waker) else { return false };
-        let context = context::capture_if_changed(driver.context.get());
-        driver.receive(frame, context.is_some());
-        if let Some(context) = context {
-            driver.chain.replace_offered_context(context);
-        }
-        true
-    }
-
-    /// The usual case of [`Self::offer`], in which the child has its parent's context. It makes no
-    /// call.
-    #[inline(always)]
-    pub(super) fn offer_plainly(
-        top: Position<'_>,
-        frame: Frame,
+    pub(super) fn open_desk<'t>(
+        top: Position<'t>,
         handle: usize,
         waker: &Waker,
-    ) -> bool {
-        let driver = Self::open_to(&top, handle, waker).filter(|driver| {
-            context::is_unchanged(top.registers(), driver.context.get())
-                && preempt::spend(top.registers(), 1)
-        });
-        driver.map(|driver| driver.receive(frame, false)).is_some()
-    }
-
-    #[inline(always)]
-    fn open_to<'t>(top: &'t Position<'_>, handle: usize, waker: &Waker) -> Option<&'t Driver<'t>> {
+    ) -> Option<&'t Desk> {
         // SAFETY: `Self::with` is the only caller of `Position::drive`.
-        let driver = unsafe { top.driver::<Driver<'_>>()? };
-        let is_open = driver.chain.innermost().contains(handle)
-            && driver.spy.is(waker)
-            && driver.site == site::current_id(top.registers())
-            && driver.offer.load(Relaxed).is_null();
-        is_open.then_some(driver)
-    }
-
-    #[inline(always)]
-    fn receive(&self, frame: Frame, changes_context: bool) {
-        self.offer_changes_context.set(changes_context);
-        self.offer.store(frame.0.as_ptr(), Relaxed);
-        frame.set_state(State::Offered(NonNull::from_ref(&self.offer)));
-    }
-
-    /// The context of the frame on offer, where it differs from its parent's.
-    #[inline(always)]
-    fn take_offered_context(&self) -> Option<TaskContext> {
-        let take = || self.chain.replace_offered_context(TaskContext::new());
-        self.offer_changes_context.get().then(take)
+        let desk = &unsafe { top.driver::<Driver<'_>>() }?.desk;
+        desk.is_open_to(handle, waker, top.registers()).then_some(desk)
     }
 
     /// # Safety
@@ -199,7 +147,7 @@ impl Driver<'_> {
     #[inline(never)]
     unsafe fn run(&self, mut due: Due, cx: &mut Context<'_>) -> bool {
         loop {
-            let change = self.chain.context_change();
+            let change = self.desk.chain.context_change();
             let context_owner = change.as_ref().map(|(frame, _)| *frame);
             // SAFETY: passed on from the caller.
             let paused = catch(|| unsafe {
@@ -212,7 +160,7 @@ impl Driver<'_> {
             match paused.unwrap_or_else(|panic| unsafe { self.fail(panic, context_owner) }) {
                 Pause::RootEnded => return true,
                 Pause::Suspended => return false,
-                Pause::ContextLeft => self.chain.pop_context(),
+                Pause::ContextLeft => self.desk.chain.pop_context(),
                 Pause::Continue => {}
             }
             due = Due::Poll;
@@ -229,7 +177,7 @@ impl Driver<'_> {
         // SAFETY: passed on from the caller.
         let run = || unsafe { self.run_frames(Due::Poll, Some(owner), cx) };
         context::enter(&context, || {
-            with_replaced(&self.context, with_registers(context::current_entry), run)
+            with_replaced(&self.desk.context, with_registers(context::current_entry), run)
         })
     }
 
@@ -247,45 +195,55 @@ impl Driver<'_> {
     ) -> Pause {
         // Gives whether the frame ended. Each use is a call of its own, for the branch predictor.
         let mut poll = |frame: Frame| {
-            self.offer.store(ptr::null_mut(), Relaxed);
+            self.desk.clear();
             self.spy.reset();
             // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's
             // docs show that its borrows are alive.
             unsafe { frame.poll(cx, None) }
         };
-        let mut frame = self.chain.innermost();
+        let Desk { chain, expects_leaf, .. } = &self.desk;
+        let mut frame = chain.innermost();
         let mut parent = frame.parent();
+        expects_leaf.set(false);
         let mut has_ended = due == Due::Poll && poll(frame);
+        let mut is_leaf = false;
         loop {
             while has_ended {
                 let Some(above) = parent else { return Pause::RootEnded };
-                self.chain.ascend_to(above);
+                chain.ascend_to(above);
                 if context_owner == Some(frame) {
                     return Pause::ContextLeft;
                 }
                 (frame, parent) = (above, above.parent());
+                expects_leaf.set(mem::take(&mut is_leaf));
                 has_ended = poll(frame);
             }
 
-            let Some(child) = NonNull::new(self.offer.load(Relaxed)).map(Frame) else {
+            let Some((child, terms)) = self.desk.offered() else {
                 trail::record_here();
                 return Pause::Suspended;
             };
             if self.spy.usage() != Usage::Unused {
                 // SAFETY: the child is on offer, and its parent's poll is over.
-                if unsafe { self.decline(child) } == Parent::Waits {
+                if unsafe { self.decline(child, terms) } == Parent::Waits {
                     return Pause::Suspended;
                 }
                 has_ended = poll(frame);
                 continue;
             }
-            self.chain.link(frame, child);
-            if let Some(context) = self.take_offered_context() {
-                self.chain.push_context(child, context);
-                return Pause::Continue;
-            }
+            chain.link(frame, child);
             (frame, parent) = (child, Some(frame));
-            has_ended = poll(frame);
+            match terms {
+                Terms::Plain => {
+                    has_ended = poll(frame);
+                    is_leaf = has_ended;
+                }
+                Terms::OwnContext => {
+                    chain.push_context(child, chain.take_offered_context());
+                    return Pause::Continue;
+                }
+                Terms::Begun => self.spy.note(self.desk.replay()),
+            }
         }
     }
 
@@ -295,19 +253,25 @@ impl Driver<'_> {
     ///
     /// `child` is on offer from the innermost frame.
     #[cold]
-    unsafe fn decline(&self, child: Frame) -> Parent {
-        // A future that registered and then was ready is gone by a second poll. Each second look is
-        // deeper than the last, or a loop around a yield would never return to its executor.
-        let length = self.chain.length();
-        if self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get() {
-            self.second_look_from.set(length + 1);
-            child.set_state(State::Fresh);
-            return Parent::IsPolledAgain;
-        }
-        // The child has answered `Pending`, so it is owed a start. From now on its handle polls it.
+    unsafe fn decline(&self, child: Frame, terms: Terms) -> Parent {
+        let (waker, first_poll) = (self.spy.real(), self.desk.first_poll());
+        // From now on its handle polls it.
         child.set_state(State::Started);
-        let context = self.take_offered_context().unwrap_or_else(TaskContext::current);
-        let waker = self.spy.real();
+        let context = match terms {
+            Terms::Begun if first_poll.offered.is_none() => return Parent::Waits,
+            // Its own child is owed a start, but another poll now could undo a yield.
+            Terms::Begun if first_poll.usage != Usage::Unused => {
+                waker.wake_by_ref();
+                return Parent::Waits;
+            }
+            Terms::Plain | Terms::OwnContext if self.takes_second_look() => {
+                child.set_state(State::Fresh);
+                return Parent::IsPolledAgain;
+            }
+            Terms::Plain | Terms::Begun => TaskContext::current(),
+            Terms::OwnContext => self.desk.chain.take_offered_context(),
+        };
+        // The child has answered `Pending`, so it is owed a start.
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
         let start = || trail::with_top(|top| unsafe { Driver::drive(child, top, waker) });
         if stack::ensure(|| context::enter(&context, start)) {
@@ -322,6 +286,17 @@ impl Driver<'_> {
         Parent::Waits
     }
 
+    /// A future that registered and then was ready is gone by a second poll. Each second look is
+    /// deeper than the last, or a loop around a yield would never return to its executor.
+    fn takes_second_look(&self) -> bool {
+        let length = self.desk.chain.length();
+        let is_due = self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get();
+        if is_due {
+            self.second_look_from.set(length + 1);
+        }
+        is_due
+    }
+
     /// Ends the innermost frame with its panic.
     ///
     /// # Safety
@@ -329,19 +304,19 @@ impl Driver<'_> {
     /// The innermost frame's poll has just unwound.
     #[cold]
     unsafe fn fail(&self, panic: Exception, context_owner: Option<Frame>) -> Pause {
-        let frame = self.chain.innermost();
+        let frame = self.desk.chain.innermost();
         let parent = frame.parent();
         // SAFETY: the frame is ours (rule 5), and is the end of the chain.
         unsafe { frame.clear() };
         frame.keep_panic(panic);
         let Some(parent) = parent else { return Pause::RootEnded };
-        self.chain.ascend_to(parent);
+        self.desk.chain.ascend_to(parent);
         if context_owner == Some(frame) { Pause::ContextLeft } else { Pause::Continue }
     }
 }
 
 impl trail::Frames for Driver<'_> {
     fn visit(&self, limit: usize, visit: &mut dyn FnMut(NameFn)) -> usize {
-        self.chain.visit(limit, visit)
+        self.desk.chain.visit(limit, visit)
     }
 }

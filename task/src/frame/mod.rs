@@ -57,6 +57,7 @@
 #![allow(unsafe_code)]
 
 mod chain;
+mod desk;
 mod direct;
 mod dispatch;
 mod driver;

@@ -10,4 +10,4 @@ pub(crate) use crate::registers::NameFn;
 pub use backtrace::AsyncBacktrace;
 pub(crate) use level::{Frames, Position, WINDOW, restart, with_top};
 pub(crate) use recording::{is_recording, record, record_here};
-pub(crate) use spy::{Spy, Usage, real_waker};
+pub(crate) use spy::{Spy, SpyId, Usage, real_waker};

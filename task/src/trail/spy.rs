@@ -38,6 +38,19 @@ pub(crate) struct Spy<'a> {
     is_nested: bool,
 }
 
+/// Tells live spies apart.
+#[derive(Clone, Copy)]
+pub(crate) struct SpyId(usize);
+
+impl SpyId {
+    pub(crate) const NONE: Self = Self(NO_SPY);
+
+    #[inline(always)]
+    pub(crate) fn has_lent(self, waker: &Waker) -> bool {
+        waker.data().addr() == self.0
+    }
+}
+
 /// `waker`, or the waker that it stands for.
 #[inline]
 pub(crate) fn real_waker(waker: &Waker) -> &Waker {
@@ -60,24 +73,35 @@ impl<'a> Spy<'a> {
         ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &*waker.data().cast() })
     }
 
+    /// An unused spy for the same waker.
     #[inline(always)]
-    pub(crate) fn lend<R>(&self, registers: &Registers, borrower: impl FnOnce(&Waker) -> R) -> R {
+    pub(crate) fn twin(&self) -> Self {
+        Self { usage: AtomicU8::new(Usage::Unused as u8), ..*self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lend<R>(&self, borrower: impl FnOnce(&Waker) -> R) -> R {
         // SAFETY: the vtable is thread-safe, and by the module's rule it is called only while
         // `self` is borrowed.
-        let waker = ManuallyDrop::new(unsafe { Waker::new(ptr::from_ref(self).cast(), &VTABLE) });
+        borrower(&ManuallyDrop::new(unsafe { Waker::new(ptr::from_ref(self).cast(), &VTABLE) }))
+    }
+
+    /// [`Self::lend`], so that spies made meanwhile know that they are nested.
+    #[inline(always)]
+    pub(crate) fn nest<R>(&self, registers: &Registers, borrower: impl FnOnce(&Waker) -> R) -> R {
         let outermost = &registers.outermost_waker;
         let address = if self.is_nested { outermost.get() } else { self.real.data().addr() };
         with_replaced(
             outermost,
             address,
             #[inline(always)]
-            || borrower(&waker),
+            || self.lend(borrower),
         )
     }
 
-    #[inline]
-    pub(crate) fn is(&self, waker: &Waker) -> bool {
-        ptr::eq(waker.data(), ptr::from_ref(self).cast())
+    #[inline(always)]
+    pub(crate) fn id(&self) -> SpyId {
+        SpyId(ptr::from_ref(self).addr())
     }
 
     #[inline]
