@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hint::black_box;
 
-use cotask::{Task, TaskExt, blocking_wait};
+use cotask::{Task, TaskExt, blocking_wait, yield_now};
 
 use crate::support::chains::beneath;
 use crate::support::tally::{Journal, on_drop};
@@ -60,6 +60,29 @@ fn every_level_beneath_the_window_runs_at_the_same_place_on_the_stack() {
     small_stack(|| blocking_wait(descend(10_000, noted)));
     let deep = positions.entries().split_off(WINDOW + 8);
     assert_eq!(HashSet::<usize>::from_iter(deep).len(), 1);
+}
+
+#[test]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "locals have made-up addresses")]
+fn levels_that_await_a_short_child_first_do_not_move_down_the_stack() {
+    fn descend(n: usize, positions: Journal<usize>) -> Task<()> {
+        Task::new(async move {
+            positions.note(stack_position());
+            if n % 3 == 0 {
+                yield_now().await;
+            }
+            Task::ready(()).await;
+            if n > 0 {
+                descend(n - 1, positions).await;
+            }
+        })
+    }
+
+    let positions = Journal::new();
+    let noted = positions.clone();
+    small_stack(|| blocking_wait(descend(10_000, noted)));
+    let deep = HashSet::<usize>::from_iter(positions.entries().split_off(WINDOW + 8));
+    assert!(deep.len() <= 4, "levels began at {} places", deep.len());
 }
 
 #[test]

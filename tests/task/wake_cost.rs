@@ -7,6 +7,7 @@ use cotask::{Task, TaskExt, promise, yield_now};
 use futures::future::select;
 
 use crate::WINDOW;
+use crate::support::chains::beneath;
 use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
 use crate::support::{scaled, small_stack};
@@ -117,4 +118,34 @@ fn a_yield_on_the_way_up_at_every_level_takes_linear_polls() {
         child.await;
         yield_now().await;
     });
+}
+
+#[test]
+fn a_wake_skips_levels_that_awaited_a_short_child_first() {
+    assert_wakes_skip_the_chain(|child| async {
+        Task::ready(()).await;
+        child.await;
+    });
+}
+
+#[test]
+fn a_short_child_and_a_yield_at_every_level_take_linear_polls() {
+    assert_polls_are_linear(|child| async {
+        yield_now().await;
+        Task::ready(()).await;
+        child.await;
+    });
+}
+
+#[test]
+fn a_deep_loop_over_short_children_is_not_polled_again_for_each() {
+    let polls = Tally::default();
+    let looping = |_| async {
+        for _ in 0..100 {
+            Task::ready(()).await;
+        }
+    };
+    Stepper::new(beneath(2 * WINDOW, chain(1, looping, polls.clone(), Task::ready(())))).finish();
+    // A check for preemption may fall among them, and that child is offered.
+    assert!(polls.get() <= 3, "{} polls", polls.get());
 }

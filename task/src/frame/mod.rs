@@ -4,7 +4,8 @@
 //! tasks are polled inline, like boxed futures. The next becomes a *driver*. A child beneath it
 //! does not run when first polled: it *offers* its frame and answers `Pending`. The driver *links*
 //! it into its chain, polls it, and polls the parent again when it has ended. So the stack stays
-//! flat, and a wake reaches the innermost frame without passing through those between.
+//! flat, and a wake reaches the innermost frame without passing through those between. A child that
+//! is likely to be short is begun in place instead, and offered only if it suspends: see [`desk`].
 //!
 //! Skipping a parent is right only if it waits for nothing but that child. The driver checks this
 //! by lending the frame a [`Spy`](crate::trail::Spy) for a waker: a future that waits must clone or
@@ -24,7 +25,8 @@
 //! 4. While a frame is linked, its parent is neither polled nor dropped, and nothing that borrows
 //!    from the parent runs but that frame and those beneath it. They either borrow nothing or have
 //!    a handle that no code can name. So the handle is out of reach, and the frame belongs to the
-//!    chain.
+//!    chain. The one exception is a frame that is begun in place, which is linked only for the
+//!    length of a poll of its own handle.
 //! 5. A chain belongs to the handle of its root, and is touched only within a poll or the drop of
 //!    that handle. The drop ends each frame's future, innermost first.
 //!

@@ -100,6 +100,9 @@ fn call<F: Flavour>(node: &Arc<Node>, parent: u64, world: &Arc<World>) -> F::Chi
         if let Some(delay) = node.delay {
             world.clock.sleep(delay).await;
         }
+        if node.warms_up {
+            F::wrap(async { 0 }).await;
+        }
         let value = mix(node.id, perform::<F>(&node, &world).await);
         world.note(Event::Returned { node: node.id, value });
         value

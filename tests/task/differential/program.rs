@@ -18,6 +18,8 @@ pub struct Node {
     pub padding: usize,
     /// How long it sleeps before its step.
     pub delay: Option<u64>,
+    /// Whether it awaits a childless task just before its step.
+    pub warms_up: bool,
     pub step: Step,
 }
 
@@ -86,6 +88,7 @@ impl Generator {
             id: self.nodes,
             padding: if is_padded { self.random.usize(..40) } else { 0 },
             delay: (self.random.u8(..4) == 0).then(|| self.duration()),
+            warms_up: self.random.bool(),
             step: if height == 0 { self.leaf() } else { self.branch(height - 1) },
         }
     }
