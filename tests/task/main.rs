@@ -10,6 +10,7 @@ mod differential;
 mod examples;
 mod executors;
 mod handover;
+mod owed_starts;
 mod panics;
 mod promises;
 mod reentrancy;

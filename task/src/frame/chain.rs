@@ -51,7 +51,10 @@ impl Chain {
     #[inline]
     pub(super) fn store(&self, root: Frame) {
         if self.length() > 0 {
-            let contexts = Cell::new(self.contexts.take());
+            let mut contexts = self.contexts.take();
+            // This is left from an offer that was withdrawn, and must not wait for the chain's end.
+            drop(contexts.as_mut().map(|contexts| mem::take(&mut contexts.offered)));
+            let contexts = Cell::new(contexts);
             let (innermost, length) = (self.innermost.clone(), self.length.clone());
             root.set_state(State::Driving(memory::place(|| Self { innermost, length, contexts })));
         }

@@ -28,6 +28,8 @@ pub(super) struct Desk {
     pub(super) spy: Cell<SpyId>,
     /// Whether the innermost frame's next child is begun in place.
     pub(super) expects_leaf: Cell<bool>,
+    /// Whether the offer is left from the parent's last poll, so that its handle may make it anew.
+    pub(super) awaits_renewal: Cell<bool>,
     /// A child inside a scope or a timeout must be polled through it, so it is not offered.
     site: SiteId,
     offer: OfferSlot,
@@ -36,22 +38,22 @@ pub(super) struct Desk {
 }
 
 /// What comes with a frame that is on offer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Terms {
     Plain,
     /// The chain holds a context for it, which differs from its parent's.
     OwnContext,
-    /// It was begun in place and has suspended. [`Desk::first_poll`] tells how.
+    /// It was begun in place and has suspended. The desk keeps its [`FirstPoll`].
     Begun,
 }
 
 /// What a child did in the poll that began it in place.
 #[derive(Clone, Copy)]
-pub(super) struct FirstPoll {
-    pub(super) usage: Usage,
+struct FirstPoll {
+    usage: Usage,
     /// The frame that it offered, which is `Fresh` again. That is out of reach while the child is
     /// itself on offer, since any use of the child's handle withdraws it.
-    pub(super) offered: Option<Frame>,
+    offered: Option<Frame>,
     terms: Terms,
 }
 
@@ -64,6 +66,7 @@ impl Desk {
             context: Cell::new(context::current_entry(registers)),
             spy: Cell::new(SpyId::NONE),
             expects_leaf: Cell::new(false),
+            awaits_renewal: Cell::new(false),
             site: site::current_id(registers),
             offer: OfferSlot::new(ptr::null_mut()),
             terms: Cell::new(Terms::Plain),
@@ -130,7 +133,8 @@ impl Desk {
         // A spy of its own, since another thread may be using the parent's.
         let spy = parents.twin();
         let stay = Stay::begin(self, child);
-        // SAFETY: passed on from the caller.
+        // SAFETY: passed on from the caller. If it ends it is freed, and `Stay::end` does not touch
+        // it.
         let poll =
             |waker: &Waker| unsafe { child.poll(&mut Context::from_waker(waker), Some(out)) };
         let ended = with_replaced(&self.spy, spy.id(), || spy.lend(poll));
@@ -154,15 +158,33 @@ impl Desk {
         NonNull::new(self.offer.load(Relaxed)).map(|frame| (Frame(frame), self.terms.get()))
     }
 
-    /// The first poll of the frame that is on offer as [`Terms::Begun`].
-    pub(super) fn first_poll(&self) -> FirstPoll {
-        self.first_poll.get()
+    /// Withdraws the offer of `frame`, if it is left from the parent's last poll.
+    pub(super) fn allow_renewal(&self, frame: Frame) {
+        if self.offered().is_some_and(|(offered, _)| offered == frame) && self.awaits_renewal.take()
+        {
+            frame.withdraw();
+        }
     }
 
-    /// Leaves the desk as that poll did, now that its frame is linked, and gives its usage.
+    /// Whether the frame on offer as [`Terms::Begun`] made an offer of its own.
+    pub(super) fn has_begun_child_offered(&self) -> bool {
+        self.first_poll.get().offered.is_some()
+    }
+
+    /// Takes what `other` knows of a begun child that made an offer, and that is this chain's root.
+    pub(super) fn take_over_first_poll(&self, other: &Self) {
+        let first_poll = other.first_poll.get();
+        if first_poll.terms == Terms::OwnContext {
+            self.chain.replace_offered_context(other.chain.take_offered_context());
+        }
+        self.first_poll.set(first_poll);
+    }
+
+    /// Leaves the desk as a begun child's first poll did, and gives that poll's usage. The child is
+    /// now the innermost frame.
     #[cold]
     pub(super) fn replay(&self) -> Usage {
-        let FirstPoll { usage, offered, terms } = self.first_poll();
+        let FirstPoll { usage, offered, terms } = self.first_poll.get();
         self.clear();
         if let Some(frame) = offered {
             self.receive(frame, terms);

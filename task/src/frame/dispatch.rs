@@ -64,8 +64,8 @@ unsafe fn poll_out_of_line(
     // SAFETY: passed on from the caller, with the state checked for each call.
     unsafe {
         if matches!(frame.state(), State::Fresh) {
-            if outer.is_driver() {
-                if let Some(desk) = Driver::open_desk(outer, handle, cx.waker())
+            if let Some(desk) = Driver::desk_at(outer) {
+                if desk.is_open_to(handle, cx.waker(), outer.registers())
                     && desk.admits_plainly(outer.registers())
                 {
                     if desk.expects_leaf.get() {
@@ -150,11 +150,17 @@ unsafe fn poll_slowly(
     out: Out,
     handle: usize,
 ) -> bool {
+    let desk = Driver::desk_at(outer);
+    if let Some(desk) = desk {
+        desk.allow_renewal(frame);
+    }
     if matches!(frame.state(), State::Fresh) {
         if preempt::checkpoint(cx.waker()) {
             return false;
         }
-        if let Some(desk) = Driver::open_desk(outer, handle, cx.waker()) {
+        if let Some(desk) = desk
+            && desk.is_open_to(handle, cx.waker(), outer.registers())
+        {
             desk.receive_with_context(frame);
             return false;
         }
@@ -171,7 +177,7 @@ unsafe fn poll_slowly(
         State::Linked(_) => unreachable!("rule 4: a linked frame's handle is out of reach"),
     };
     // Beneath a driver that will not have this frame, a new window opens.
-    let depth = if outer.is_driver() { 0 } else { outer.depth() };
+    let depth = if desk.is_some() { 0 } else { outer.depth() };
     let drives = has_chain || depth == WINDOW || (depth == 0 && trail::is_recording());
     let ended = stack::ensure(|| {
         // SAFETY: the frame holds its future, whose borrows last as long as the caller.

@@ -128,17 +128,11 @@ impl Driver<'_> {
         )
     }
 
-    /// The desk of the driver at `top`, if there is one and it can take a fresh frame whose handle
-    /// is at this address and has this waker.
+    /// The desk of the driver at `top`, if there is one.
     #[inline(always)]
-    pub(super) fn open_desk<'t>(
-        top: Position<'t>,
-        handle: usize,
-        waker: &Waker,
-    ) -> Option<&'t Desk> {
+    pub(super) fn desk_at<'t>(top: Position<'t>) -> Option<&'t Desk> {
         // SAFETY: `Self::with` is the only caller of `Position::drive`.
-        let desk = &unsafe { top.driver::<Driver<'_>>() }?.desk;
-        desk.is_open_to(handle, waker, top.registers()).then_some(desk)
+        unsafe { top.driver::<Driver<'_>>() }.map(|driver| &driver.desk)
     }
 
     /// # Safety
@@ -193,19 +187,12 @@ impl Driver<'_> {
         context_owner: Option<Frame>,
         cx: &mut Context<'_>,
     ) -> Pause {
-        // Gives whether the frame ended. Each use is a call of its own, for the branch predictor.
-        let mut poll = |frame: Frame| {
-            self.desk.clear();
-            self.spy.reset();
-            // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's
-            // docs show that its borrows are alive.
-            unsafe { frame.poll(cx, None) }
-        };
         let Desk { chain, expects_leaf, .. } = &self.desk;
         let mut frame = chain.innermost();
         let mut parent = frame.parent();
         expects_leaf.set(false);
-        let mut has_ended = due == Due::Poll && poll(frame);
+        // SAFETY: here and below, the frame is the innermost.
+        let mut has_ended = due == Due::Poll && unsafe { self.poll(frame, cx) };
         let mut is_leaf = false;
         loop {
             while has_ended {
@@ -216,7 +203,8 @@ impl Driver<'_> {
                 }
                 (frame, parent) = (above, above.parent());
                 expects_leaf.set(mem::take(&mut is_leaf));
-                has_ended = poll(frame);
+                // SAFETY: as above.
+                has_ended = unsafe { self.poll(frame, cx) };
             }
 
             let Some((child, terms)) = self.desk.offered() else {
@@ -225,17 +213,23 @@ impl Driver<'_> {
             };
             if self.spy.usage() != Usage::Unused {
                 // SAFETY: the child is on offer, and its parent's poll is over.
-                if unsafe { self.decline(child, terms) } == Parent::Waits {
-                    return Pause::Suspended;
-                }
-                has_ended = poll(frame);
+                has_ended = unsafe {
+                    if self.earns_second_look(terms) {
+                        self.look_again(frame, cx)
+                    } else if self.decline(child, terms) == Parent::IsPolledAgain {
+                        self.poll(frame, cx)
+                    } else {
+                        return Pause::Suspended;
+                    }
+                };
                 continue;
             }
             chain.link(frame, child);
             (frame, parent) = (child, Some(frame));
             match terms {
                 Terms::Plain => {
-                    has_ended = poll(frame);
+                    // SAFETY: as above.
+                    has_ended = unsafe { self.poll(frame, cx) };
                     is_leaf = has_ended;
                 }
                 Terms::OwnContext => {
@@ -247,6 +241,50 @@ impl Driver<'_> {
         }
     }
 
+    /// Gives whether `frame` ended. Each use is a call of its own, for the branch predictor.
+    ///
+    /// # Safety
+    ///
+    /// `frame` is the innermost.
+    #[inline(always)]
+    unsafe fn poll(&self, frame: Frame, cx: &mut Context<'_>) -> bool {
+        self.desk.clear();
+        self.spy.reset();
+        // SAFETY: the frame is the root or is linked, so it is ours (rule 5), and the module's docs
+        // show that its borrows are alive.
+        unsafe { frame.poll(cx, None) }
+    }
+
+    /// A future that registered and then was ready is gone by a second poll. Each second look is
+    /// deeper than the last, or a loop around a yield would never return to its executor.
+    #[cold]
+    fn earns_second_look(&self, terms: Terms) -> bool {
+        terms != Terms::Begun
+            && self.spy.usage() == Usage::Cloned
+            && self.desk.chain.length() >= self.second_look_from.get()
+    }
+
+    /// [`Self::poll`], with the child still on offer: it is owed a start even if this poll passes
+    /// it over.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::poll`].
+    #[cold]
+    unsafe fn look_again(&self, frame: Frame, cx: &mut Context<'_>) -> bool {
+        self.second_look_from.set(self.desk.chain.length() + 1);
+        self.spy.reset();
+        with_replaced(&self.desk.awaits_renewal, true, || {
+            // SAFETY: as in `poll`.
+            let has_ended = unsafe { frame.poll(cx, None) };
+            if self.desk.awaits_renewal.get() {
+                // The parent waits for something other than that child.
+                self.spy.note(Usage::Awaited);
+            }
+            has_ended
+        })
+    }
+
     /// Deals with an offer from a parent that may wait for something else as well.
     ///
     /// # Safety
@@ -254,27 +292,27 @@ impl Driver<'_> {
     /// `child` is on offer from the innermost frame.
     #[cold]
     unsafe fn decline(&self, child: Frame, terms: Terms) -> Parent {
-        let (waker, first_poll) = (self.spy.real(), self.desk.first_poll());
         // From now on its handle polls it.
         child.set_state(State::Started);
         let context = match terms {
-            Terms::Begun if first_poll.offered.is_none() => return Parent::Waits,
-            // Its own child is owed a start, but another poll now could undo a yield.
-            Terms::Begun if first_poll.usage != Usage::Unused => {
-                waker.wake_by_ref();
-                return Parent::Waits;
-            }
-            Terms::Plain | Terms::OwnContext if self.takes_second_look() => {
-                child.set_state(State::Fresh);
-                return Parent::IsPolledAgain;
-            }
+            Terms::Begun if !self.desk.has_begun_child_offered() => return Parent::Waits,
             Terms::Plain | Terms::Begun => TaskContext::current(),
             Terms::OwnContext => self.desk.chain.take_offered_context(),
         };
-        // The child has answered `Pending`, so it is owed a start.
+        // It has answered `Pending`, so it is owed a start, or else its own child is.
+        let waker = self.spy.real();
         // SAFETY: the parent is suspended throughout, just as if the child were linked.
-        let start = || trail::with_top(|top| unsafe { Driver::drive(child, top, waker) });
-        if stack::ensure(|| context::enter(&context, start)) {
+        let start = |top: Position<'_>| unsafe {
+            Self::with(child, Chain::new(child), top, waker, |driver, cx| {
+                if terms != Terms::Begun {
+                    return driver.run(Due::Poll, cx);
+                }
+                driver.desk.take_over_first_poll(&self.desk);
+                driver.spy.note(driver.desk.replay());
+                driver.run(Due::Descent, cx)
+            })
+        };
+        if stack::ensure(|| context::enter(&context, || trail::with_top(start))) {
             // A wake walks everything above the parent, and a poll its other children. Either would
             // be quadratic if it were the long one at every level.
             if self.spy.usage() != Usage::Busy && self.short_cuts.get() < MAX_SHORT_CUTS {
@@ -284,17 +322,6 @@ impl Driver<'_> {
             waker.wake_by_ref();
         }
         Parent::Waits
-    }
-
-    /// A future that registered and then was ready is gone by a second poll. Each second look is
-    /// deeper than the last, or a loop around a yield would never return to its executor.
-    fn takes_second_look(&self) -> bool {
-        let length = self.desk.chain.length();
-        let is_due = self.spy.usage() == Usage::Cloned && length >= self.second_look_from.get();
-        if is_due {
-            self.second_look_from.set(length + 1);
-        }
-        is_due
     }
 
     /// Ends the innermost frame with its panic.

@@ -2,10 +2,11 @@
 //!
 //! A task is a [`Handle`] to a pooled *frame* that holds its future. The top [`WINDOW`] levels of
 //! tasks are polled inline, like boxed futures. The next becomes a *driver*. A child beneath it
-//! does not run when first polled: it *offers* its frame and answers `Pending`. The driver *links*
-//! it into its chain, polls it, and polls the parent again when it has ended. So the stack stays
-//! flat, and a wake reaches the innermost frame without passing through those between. A child that
-//! is likely to be short is begun in place instead, and offered only if it suspends: see [`desk`].
+//! does not usually run when first polled: it *offers* its frame and answers `Pending`. The driver
+//! *links* it into its chain, polls it, and polls the parent again when it has ended. So the stack
+//! stays flat, and a wake reaches the innermost frame without passing through those between. A
+//! child that is likely to be short is begun in place instead, and offered only if it suspends: see
+//! [`desk`].
 //!
 //! Skipping a parent is right only if it waits for nothing but that child. The driver checks this
 //! by lending the frame a [`Spy`](crate::trail::Spy) for a waker: a future that waits must clone or
@@ -16,17 +17,19 @@
 //! # Ownership
 //!
 //! 1. A handle owns its frame. Only the handle frees it.
-//! 2. A frame is offered only if its handle lies inside the frame that the driver is polling. The
-//!    handle is pinned there, so only that parent's code, or code that borrows from it, can reach
-//!    it.
+//! 2. A frame is offered or begun only if its handle lies inside the innermost frame of the chain.
+//!    The handle is pinned there, so only that parent's code, or code that borrows from it, can
+//!    reach it.
 //! 3. While the parent's poll lasts, its code may poll or drop the handle, on any thread that it
-//!    has lent the handle to. Either withdraws the offer, through an atomic that the driver reads
-//!    only after the poll. No offer outlasts the poll in which it was made.
-//! 4. While a frame is linked, its parent is neither polled nor dropped, and nothing that borrows
-//!    from the parent runs but that frame and those beneath it. They either borrow nothing or have
-//!    a handle that no code can name. So the handle is out of reach, and the frame belongs to the
-//!    chain. The one exception is a frame that is begun in place, which is linked only for the
-//!    length of a poll of its own handle.
+//!    has lent the handle to. Either withdraws the offer, through an atomic that is read only after
+//!    that poll. An offer lasts beyond the poll only if the driver at once polls the same parent
+//!    again. The offer that a begun frame made is remembered, and is made anew only if that frame's
+//!    own was never withdrawn: each withdrawal empties the slot, and each new offer rewrites the
+//!    terms.
+//! 4. While a frame is linked, its handle is out of reach, and the frame belongs to the chain. A
+//!    begun frame is linked within a poll of its handle, which holds that. Otherwise its parent is
+//!    neither polled nor dropped, and nothing that borrows from the parent runs but that frame and
+//!    those beneath it, which either borrow nothing or have a handle that no code can name.
 //! 5. A chain belongs to the handle of its root, and is touched only within a poll or the drop of
 //!    that handle. The drop ends each frame's future, innermost first.
 //!
@@ -34,7 +37,7 @@
 //!
 //! By rule 5, a linked frame is touched only on behalf of a live root. It remains to show that what
 //! the frame *borrows* is then alive. Pinning does not promise that: it keeps a forgotten handle's
-//! memory in place, not the things the handle borrowed. So a frame is offered in two cases only.
+//! memory in place, not the things the handle borrowed. So a frame is linked in two cases only.
 //!
 //! - Its handle is a [`Task`](crate::Task), which borrows nothing.
 //! - Its handle is the operand of an `.await` written directly in the body of a `#[task]` function.

@@ -21,11 +21,11 @@ pub(super) type Out = NonNull<()>;
 
 #[derive(Clone, Copy)]
 pub(super) enum State {
-    /// Holds a future that has never been polled.
+    /// Holds a future that has never been polled, or one whose handle is just withdrawing it.
     Fresh,
     /// Holds a future that is polled through its handle.
     Started,
-    /// Holds a fresh future that is on offer to a driver.
+    /// Holds a future that is on offer to a driver.
     Offered(NonNull<OfferSlot>),
     /// Holds a future that is in a chain, beneath this parent.
     Linked(Frame),

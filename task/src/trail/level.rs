@@ -82,7 +82,7 @@ impl<'a> Position<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn is_driver(self) -> bool {
+    fn is_driver(self) -> bool {
         self.depth() == DRIVER
     }
 
