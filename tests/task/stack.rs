@@ -68,7 +68,7 @@ fn levels_that_await_a_short_child_first_do_not_move_down_the_stack() {
     fn descend(n: usize, positions: Journal<usize>) -> Task<()> {
         Task::new(async move {
             positions.note(stack_position());
-            if n % 3 == 0 {
+            if n.is_multiple_of(3) {
                 yield_now().await;
             }
             Task::ready(()).await;
