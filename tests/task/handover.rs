@@ -10,26 +10,10 @@ use futures::executor::block_on;
 use futures::future::{Either, select};
 use futures::poll;
 
-use crate::at_every_depth;
 use crate::support::chains::{beneath, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::{Journal, Tally};
-
-/// Runs `parent` as a task at every depth, with and without a short child before it, and compares
-/// its value.
-fn check<F>(expected: usize, parent: fn() -> F)
-where
-    F: Future<Output = usize> + Send + 'static,
-{
-    at_every_depth(move |depth| {
-        assert_eq!(Stepper::new(beneath(depth, Task::new(parent()))).finish(), expected);
-        let later = Task::new(async move {
-            Task::ready(()).await;
-            parent().await
-        });
-        assert_eq!(Stepper::new(beneath(depth, later)).finish(), expected, "after a short child");
-    });
-}
+use crate::{at_every_depth, check};
 
 /// Gives `value` after two suspensions, from beneath a chain of its own.
 fn slow(value: usize) -> Task<usize> {

@@ -23,6 +23,13 @@ mod wake_cost;
 mod wakers;
 mod window;
 
+use std::fmt::Debug;
+
+use cotask::Task;
+
+use crate::support::chains::beneath;
+use crate::support::stepper::Stepper;
+
 /// The levels of tasks that behave exactly as boxed futures do.
 const WINDOW: usize = 32;
 
@@ -37,5 +44,22 @@ fn at_every_depth(test: impl Fn(usize) + Send + 'static) {
             });
             test(depth);
         }
+    });
+}
+
+/// Runs `parent` as a task at every depth, with and without a short child before it, and compares
+/// its value.
+fn check<T, F>(expected: T, parent: fn() -> F)
+where
+    T: PartialEq + Debug + Send + 'static,
+    F: Future<Output = T> + Send + 'static,
+{
+    at_every_depth(move |depth| {
+        assert_eq!(Stepper::new(beneath(depth, Task::new(parent()))).finish(), expected);
+        let later = Task::new(async move {
+            Task::ready(()).await;
+            parent().await
+        });
+        assert_eq!(Stepper::new(beneath(depth, later)).finish(), expected, "after a short child");
     });
 }

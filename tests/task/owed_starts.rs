@@ -14,22 +14,7 @@ use crate::support::chains::beneath;
 use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
 use crate::support::{scaled, small_stack};
-use crate::{WINDOW, at_every_depth};
-
-/// Requires that `parent` end at every depth, with and without a short child before it.
-fn assert_ends<F: Future<Output = ()> + Send + 'static>(parent: fn() -> F) {
-    at_every_depth(move |depth| {
-        for short_children in [0, 1] {
-            let task = Task::new(async move {
-                for _ in 0..short_children {
-                    Task::ready(()).await;
-                }
-                parent().await;
-            });
-            Stepper::new(beneath(depth, task)).finish();
-        }
-    });
-}
+use crate::{WINDOW, check};
 
 /// Takes a waker at each poll, and never ends.
 fn never(polls: Tally) -> impl Future<Output = ()> + Send {
@@ -42,7 +27,7 @@ fn never(polls: Tally) -> impl Future<Output = ()> + Send {
 
 #[test]
 fn a_child_that_is_polled_once_starts_while_its_parent_waits_for_something_else() {
-    assert_ends(|| async {
+    check((), || async {
         let (sender, sent) = oneshot::channel();
         let mut child = pin!(Task::new(async { sender.send(()) }));
         let _ = poll!(child.as_mut());
@@ -52,7 +37,7 @@ fn a_child_that_is_polled_once_starts_while_its_parent_waits_for_something_else(
 
 #[test]
 fn a_child_that_is_polled_once_starts_its_own_child_in_that_childs_context() {
-    assert_ends(|| async {
+    check((), || async {
         let (sender, sent) = oneshot::channel();
         let read = || cotask::TaskContext::read(|value: &u8| *value);
         let grandchild = Task::new(async move { sender.send(read()) }).with_value(7_u8);
@@ -65,7 +50,7 @@ fn a_child_that_is_polled_once_starts_its_own_child_in_that_childs_context() {
 
 #[test]
 fn the_context_of_a_child_that_lost_a_race_is_let_go_before_its_parent_sleeps() {
-    assert_ends(|| async {
+    check((), || async {
         let (sender, dropped) = oneshot::channel::<()>();
         select(pin!(Task::ready(()).with_value(sender)), ready(())).await;
         dropped.await.unwrap_err();
