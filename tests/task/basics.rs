@@ -207,19 +207,3 @@ fn polling_a_task_that_has_ended_panics_with_the_reason() {
     let payload = catch_unwind(AssertUnwindSafe(|| task.poll())).unwrap_err();
     assert!(Exception::from_panic(payload).to_string().contains("after it had ended"));
 }
-
-#[test]
-#[cfg_attr(any(miri, cotask_sanitize), ignore = "its locals are not on the stack")]
-fn a_shallow_task_runs_on_the_threads_own_stack() {
-    fn position() -> usize {
-        let local = 0_u8;
-        std::hint::black_box(&raw const local).addr()
-    }
-
-    watchdog(|| {
-        for _ in 0..2 {
-            let inside = blocking_wait(beneath(2, Task::new(async { position() })));
-            assert!(position().abs_diff(inside) < 64 << 10);
-        }
-    });
-}

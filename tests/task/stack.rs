@@ -7,7 +7,7 @@ use cotask::{Task, TaskExt, blocking_wait, yield_now};
 
 use crate::support::chains::beneath;
 use crate::support::tally::{Journal, on_drop};
-use crate::support::{scaled, small_stack};
+use crate::support::{scaled, small_stack, watchdog};
 use crate::{WINDOW, at_every_depth};
 
 #[inline(never)]
@@ -126,4 +126,15 @@ fn blocking_waits_nest_between_all_the_levels() {
 
     const DEPTH: usize = scaled(20_000);
     assert_eq!(small_stack(|| blocking_wait(count(DEPTH))), DEPTH);
+}
+
+#[test]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "its locals are not on the stack")]
+fn a_shallow_task_runs_on_the_threads_own_stack() {
+    watchdog(|| {
+        for _ in 0..2 {
+            let inside = blocking_wait(beneath(2, Task::new(async { stack_position() })));
+            assert!(stack_position().abs_diff(inside) < 64 << 10);
+        }
+    });
 }
