@@ -27,13 +27,16 @@
 
 pub use cotask_blocking::*;
 pub use cotask_executors::*;
+#[cfg(feature = "macros")]
+pub use cotask_macros::task;
 pub use cotask_task::*;
 
 /// The names that nearly every user needs.
 pub mod prelude {
-    #[cfg(feature = "macros")]
-    pub use cotask_task::task;
     pub use cotask_task::{Task, TaskExt};
+
+    #[cfg(feature = "macros")]
+    pub use crate::{task, task_block};
 }
 
 /// Runs the code in the manual as tests.

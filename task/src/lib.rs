@@ -5,7 +5,7 @@
 //!
 //! | Feature | Gives |
 //! |---|---|
-//! | `macros` (default) | the `#[task]` attribute |
+//! | `macros` (default) | `#[task]` and `task_block!` |
 //! | `tokio` | abandoned clean-up ends on the current tokio runtime |
 //! | `tracing` | the current span follows a task across hops, launches and any depth |
 
@@ -43,6 +43,8 @@ mod yielding;
 
 mod task;
 
+#[cfg(feature = "macros")]
+mod block;
 mod cancel;
 mod collect;
 mod scope;
@@ -64,7 +66,7 @@ pub use collect::{
 };
 pub use context::{Interceptor, TaskContext, WithContext, WithValue};
 #[cfg(feature = "macros")]
-pub use cotask_macros::task;
+pub use cotask_macros::task_of_task_crate as task;
 pub use ext::TaskExt;
 pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
 pub use handles::{
@@ -88,6 +90,11 @@ pub use yielding::{YieldNow, yield_now};
 /// For the code that `#[task]` writes, and for the sibling crates. Not a public interface.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "macros")]
+    pub use cotask_macros::expand_task_block;
+
+    #[cfg(feature = "macros")]
+    pub use crate::block::Expected;
     pub use crate::failure::{contain, report};
     pub use crate::frame::{AnyOperand, DirectAwait, Operand};
     pub use crate::handles::spawn;

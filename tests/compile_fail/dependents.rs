@@ -2,10 +2,11 @@
 
 use crate::scratch::{CHECKOUT, ScratchCrate};
 
-fn assert_compiles(name: &str, library: &str, manifest: &str) {
+/// `library` is the name that the crate knows it by, and `options` go in each `#[task]`.
+fn assert_compiles(name: &str, library: &str, options: &str, manifest: &str) {
     let scratch = ScratchCrate::new(name, manifest);
     let source = include_str!("strict_dependent.rs").replace("cotask::", &format!("{library}::"));
-    scratch.write("src/lib.rs", &source);
+    scratch.write("src/lib.rs", &source.replace("#[task]", &format!("#[task({options})]")));
     let output = scratch.cargo("check", &[]);
     let report = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success() && report.is_empty(), "{report}");
@@ -18,7 +19,7 @@ fn with_the_facade_renamed() {
         [dependencies]
         my-tasks = {{ package = 'cotask', path = '{CHECKOUT}' }}"
     );
-    assert_compiles("renamed-facade", "my_tasks", &manifest);
+    assert_compiles("renamed-facade", "my_tasks", "crate = ::my_tasks", &manifest);
 }
 
 #[test]
@@ -28,7 +29,7 @@ fn with_the_task_crate_alone_and_renamed_in_an_older_edition() {
         [dependencies]
         tasks = {{ package = 'cotask-task', path = '{CHECKOUT}/task' }}"
     );
-    assert_compiles("renamed-task-crate", "tasks", &manifest);
+    assert_compiles("renamed-task-crate", "tasks", "crate = ::tasks", &manifest);
 }
 
 #[test]
@@ -40,5 +41,17 @@ fn with_the_task_crate_and_the_facade_only_for_tests() {
         [dev-dependencies]
         cotask.path = '{CHECKOUT}'"
     );
-    assert_compiles("task-crate", "cotask_task", &manifest);
+    assert_compiles("task-crate", "cotask_task", "", &manifest);
+}
+
+#[test]
+fn with_the_facade_and_the_task_crate_only_for_tests() {
+    let manifest = format!(
+        "edition = '2024'
+        [dependencies]
+        cotask.path = '{CHECKOUT}'
+        [dev-dependencies]
+        cotask-task.path = '{CHECKOUT}/task'"
+    );
+    assert_compiles("facade", "cotask", "", &manifest);
 }

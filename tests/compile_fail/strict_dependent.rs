@@ -14,6 +14,11 @@ pub async fn sum(n: u64) -> u64 {
     if n == 0 { 0 } else { n + sum(n - 1).await }
 }
 
+/// A block.
+pub fn length(text: &str) -> ::cotask::ScopedTask<'_, usize> {
+    ::cotask::task_block!(async move { length(text).await })
+}
+
 /// Generic, with a pattern and an argument that is only held.
 #[task]
 pub async fn first<T>((first, _): (T, T), _guard: String) -> T {

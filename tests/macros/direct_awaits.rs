@@ -1,13 +1,21 @@
 //! Which awaits `#[task]` vouches for. The trampoline has checks of its own, which would hide a
 //! mistake here, so a stand-in for the library takes note instead.
+#![allow(unused_imports, reason = "the stand-in is a local macro, so its expansion is linted")]
 
 use std::future::{Ready, ready};
 
 use cotask::{blocking_wait, task};
 use macro_rules_attribute::apply;
 
+macro_rules! noting_task_block {
+    ($($input:tt)*) => {
+        cotask::__private::expand_task_block!(noting, $($input)*)
+    };
+}
+
 mod noting {
     pub use cotask::{Task, task};
+    pub(crate) use noting_task_block as task_block;
 
     pub mod __private {
         use std::future::{Ready, ready};
@@ -91,4 +99,33 @@ fn nor_are_those_that_a_later_attribute_moves() {
     }
 
     assert!(!blocking_wait(moved()));
+}
+
+#[test]
+fn an_attribute_that_runs_last_under_the_name_of_a_tool_finds_nothing_marked() {
+    mod rustfmt {
+        pub use macro_rules_attribute::apply as skip;
+    }
+    macro_rules! keep_as_text {
+        ($($item:tt)*) => {
+            const EXPANSION: &str = stringify!($($item)*);
+        };
+    }
+    #[task(__deferred)]
+    #[rustfmt::skip(keep_as_text!)]
+    async fn seen() -> bool {
+        is_direct().await
+    }
+
+    assert!(EXPANSION.contains("is_direct") && !EXPANSION.contains("unsafe"), "{EXPANSION}");
+}
+
+#[test]
+fn an_attribute_that_moves_nothing_leaves_them_direct() {
+    #[task(crate = noting)]
+    #[rustfmt::skip]
+    #[cfg_attr(test, inline)]
+    async fn body() -> bool { is_direct().await }
+
+    assert!(blocking_wait(body()));
 }

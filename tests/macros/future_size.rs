@@ -2,11 +2,18 @@
 
 use cotask::task;
 
+macro_rules! measuring_task_block {
+    ($($input:tt)*) => {
+        cotask::__private::expand_task_block!(measuring, $($input)*)
+    };
+}
+
 /// Stands in for the library, with tasks that only note the size of their future.
 mod measuring {
     use std::marker::PhantomData;
 
     pub use cotask::__private;
+    pub(crate) use measuring_task_block as task_block;
 
     pub struct ScopedTask<'a, T>(pub usize, PhantomData<&'a T>);
 

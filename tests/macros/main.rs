@@ -1,7 +1,8 @@
-//! The `#[task]` attribute.
+//! The `#[task]` attribute and `task_block!`.
 
 mod attributes;
 mod backtrace;
+mod blocks;
 mod bodies;
 mod depth;
 mod direct_awaits;

@@ -19,13 +19,8 @@ const BUILT_IN: &[&str] = &[
     "warn",
 ];
 
-/// A module could shadow one of these. The trampoline checks for itself that a handle lies in the
-/// frame that it is polling, so an await that was moved to the heap is still not linked.
-const TOOLS: &[&str] = &["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
-
-/// Whether `attribute` could rewrite the code that it is attached to.
+/// Whether `attribute` could rewrite the code that it is attached to. Even `rustfmt::skip` could,
+/// since a module may be named `rustfmt`.
 pub(crate) fn may_be_macro(attribute: &Attribute) -> bool {
-    let segments = &attribute.path().segments;
-    let inert = if segments.len() == 1 { BUILT_IN } else { TOOLS };
-    !inert.iter().any(|name| segments[0].ident == name)
+    !BUILT_IN.iter().any(|name| attribute.path().is_ident(name))
 }

@@ -6,27 +6,26 @@
 //! dropped before the locals of the future that holds it. If that future is the task's own, the
 //! trampoline knows its fate. That is the promise made by the `unsafe` block emitted here.
 //!
-//! So an await is marked only when it certainly belongs to the function's own body: not in a
+//! So an await is marked only when it certainly belongs to the block itself: not in a
 //! closure, an async block or a nested item, and not where a macro could move it into one.
 
 use std::mem;
 
-use quote::quote_spanned;
+use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Expr, ExprAwait, Item, Stmt};
+use syn::{Attribute, Expr, ExprAsync, ExprAwait, Item, Path, Stmt};
 
 use crate::attributes::may_be_macro;
-use crate::options::Options;
-use crate::syntax::generated_at;
+use crate::syntax::{generated_at, located_at};
 
-pub(crate) fn mark_direct(body: &mut Block, options: &Options) {
-    DirectAwaits { options, under_macro: false }.visit_block_mut(body);
+pub(crate) fn mark_direct(block: &mut ExprAsync, library: &Path) {
+    DirectAwaits { library, under_macro: false }.visit_expr_async_mut(block);
 }
 
 /// The arguments of a macro call are mere tokens to `syn`, so the visitor never enters them.
 struct DirectAwaits<'a> {
-    options: &'a Options,
+    library: &'a Path,
     /// Set from an attribute that may be a macro to the end of its statement.
     under_macro: bool,
 }
@@ -38,7 +37,7 @@ impl VisitMut for DirectAwaits<'_> {
             return;
         }
         let span = generated_at(expr.await_token.span);
-        let library = self.options.library(span);
+        let library = located_at(self.library.to_token_stream(), span);
         let operand = mem::replace(&mut *expr.base, Expr::PLACEHOLDER);
         // Not a call, as whose argument a parenthesized operand would draw a warning.
         let wrapped = quote_spanned!(span=> #library::__private::Operand { 0: #operand });

@@ -9,15 +9,14 @@ use crate::task_type::TaskType;
 
 /// Makes `body` return a `task` that captures the `arguments` and then does what `body` did.
 pub(crate) fn wrap(body: &mut Block, task: &TaskType, arguments: &TokenStream) {
-    let TaskType { library, span, .. } = task;
-    // Inside the user's braces, so that they are never linted as needless.
-    let import = parse_quote_spanned!(*span=> use #library::__private::AnyOperand as _;);
-    body.stmts.insert(0, import);
-
+    let TaskType { library, name, span, .. } = task;
     let output = declare_output(task.output.clone(), *span);
-    let path = task.path();
+    // An item inside the user's braces keeps them from being linted as needless.
+    body.stmts.insert(0, parse_quote_spanned!(*span=> const _: () = ();));
     // `async_backtrace` names a task after the function that this async block sits in.
-    let call = quote_spanned!(*span=> #path::new(async move { #output #arguments #body }));
+    let call = quote_spanned! {*span=>
+        #library::task_block!(#name, async move { #output #arguments #body })
+    };
     body.stmts = vec![Stmt::Expr(Expr::Verbatim(call), None)];
 }
 

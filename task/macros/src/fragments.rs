@@ -9,7 +9,12 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, TraitItemFn};
 
 /// Removes the invisible brackets, so that `syn` prints real ones wherever they are needed.
-pub(crate) fn keep_precedence(function: &mut TraitItemFn) {
+pub(crate) fn keep_precedence_in_expression(expr: &mut Expr) {
+    Ungroup.visit_expr_mut(expr);
+}
+
+/// The same for a whole function.
+pub(crate) fn keep_precedence_in_function(function: &mut TraitItemFn) {
     Ungroup.visit_trait_item_fn_mut(function);
 }
 

@@ -8,14 +8,18 @@ use syn::{AttrStyle, Attribute, Error, Result, Signature, TraitItemFn, Visibilit
 use crate::attributes::may_be_macro;
 use crate::options::Options;
 use crate::task_type::TaskType;
-use crate::{arguments, awaits, body, fragments, outlives, receiver, thread_safety};
+use crate::{arguments, body, fragments, outlives, receiver, thread_safety};
 
-pub(crate) fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let options = Options::parse(options)?;
+pub(crate) fn expand(
+    library: &'static str,
+    options: TokenStream,
+    item: TokenStream,
+) -> Result<TokenStream> {
+    let options = Options::parse(library, options)?;
     let mut function: Function = syn::parse2(item)?;
-    fragments::keep_precedence(&mut function.item);
+    fragments::keep_precedence_in_function(&mut function.item);
     if function.has_other_macros() && !options.deferred {
-        // They expect an `async fn`, and may move its awaits, so they go first.
+        // They expect an `async fn`, so they go first.
         function.item.attrs.push(options.defer());
     } else {
         function.return_task(&options)?;
@@ -35,7 +39,6 @@ impl Function {
     }
 
     fn return_task(&mut self, options: &Options) -> Result<()> {
-        let awaits_stay_put = !self.has_other_macros();
         let signature = &mut self.item.sig;
         let mut arguments = TokenStream::new();
         let lifetime = receiver::spelled_out(signature, |signature| {
@@ -50,9 +53,6 @@ impl Function {
         signature.output = task.as_return_type();
 
         if let Some(body) = &mut self.item.default {
-            if awaits_stay_put {
-                awaits::mark_direct(body, options);
-            }
             body::wrap(body, &task, &arguments);
         }
         // Clippy spares an `async fn` these, and would not spare what it has become.

@@ -1,10 +1,9 @@
 //! What stands between the parentheses of `#[task(..)]`.
 
-use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::Parser;
-use syn::{Attribute, Path, Result, parse_quote};
+use syn::{Attribute, Ident, Path, Result, parse_quote};
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -12,12 +11,14 @@ pub(crate) struct Options {
     pub(crate) scoped: bool,
     /// The attribute has already let the function's other attributes go first.
     pub(crate) deferred: bool,
+    /// The crate that exported the attribute.
+    exporter: &'static str,
     library: Option<Path>,
 }
 
 impl Options {
-    pub(crate) fn parse(tokens: TokenStream) -> Result<Self> {
-        let mut options = Self::default();
+    pub(crate) fn parse(exporter: &'static str, tokens: TokenStream) -> Result<Self> {
+        let mut options = Self { exporter, ..Self::default() };
         let parser = syn::meta::parser(|option| {
             if option.path.is_ident("scoped") {
                 options.scoped = true;
@@ -46,15 +47,7 @@ impl Options {
         if let Some(path) = &self.library {
             return path.to_token_stream();
         }
-        // `cotask-task` goes first: a crate that names both may have `cotask` for its tests only.
-        let name = ["cotask-task", "cotask"].into_iter().find_map(|package| {
-            Some(match crate_name(package).ok()? {
-                // Not `crate`, which in an example or a doctest is the example.
-                FoundCrate::Itself => package.replace('-', "_"),
-                FoundCrate::Name(name) => name,
-            })
-        });
-        let name = format_ident!("{}", name.as_deref().unwrap_or("cotask"), span = span);
+        let name = Ident::new(self.exporter, span);
         quote_spanned!(span=> ::#name)
     }
 }

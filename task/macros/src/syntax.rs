@@ -1,6 +1,6 @@
 //! Small questions about syntax that several passes ask.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use syn::{
     FnArg, GenericArgument, PatType, PathArguments, Receiver, ReceiverKind, Signature, Type,
     TypePath,
@@ -10,6 +10,16 @@ use syn::{
 /// write it, and its variables cannot clash with theirs.
 pub(crate) fn generated_at(user_code: Span) -> Span {
     Span::mixed_site().located_at(user_code)
+}
+
+/// Has errors about `path` point at `place`, and leaves what it refers to as it is.
+pub(crate) fn located_at(path: TokenStream, place: Span) -> TokenStream {
+    path.into_iter()
+        .map(|mut token| {
+            token.set_span(token.span().located_at(place));
+            token
+        })
+        .collect()
 }
 
 /// The type of each argument, `self` included.

@@ -1,15 +1,17 @@
 //! The `Task<T>` or `ScopedTask<'a, T>` that the function comes to return.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{Error, Lifetime, Result, ReturnType, Signature, Type, parse_quote, parse_quote_spanned};
+use syn::{
+    Error, Ident, Lifetime, Result, ReturnType, Signature, Type, parse_quote, parse_quote_spanned,
+};
 
 use crate::options::Options;
 use crate::syntax::{generated_at, ungrouped};
 
 pub(crate) struct TaskType {
     pub(crate) library: TokenStream,
+    pub(crate) name: Ident,
     pub(crate) output: Type,
     /// Errors about the whole task, such as that it is not `Send`, point at the function's
     /// name.
@@ -32,19 +34,13 @@ impl TaskType {
             return Err(Error::new(never.span(), message));
         }
         let span = generated_at(signature.ident.span());
-        Ok(Self { library: options.library(span), output, span, lifetime })
-    }
-
-    pub(crate) fn path(&self) -> TokenStream {
-        let library = &self.library;
-        match self.lifetime {
-            Some(_) => quote_spanned!(self.span=> #library::ScopedTask),
-            None => quote_spanned!(self.span=> #library::Task),
-        }
+        let name = Ident::new(if lifetime.is_some() { "ScopedTask" } else { "Task" }, span);
+        Ok(Self { library: options.library(span), name, output, span, lifetime })
     }
 
     pub(crate) fn as_return_type(&self) -> ReturnType {
-        let (path, lifetime, output) = (self.path(), self.lifetime.iter(), &self.output);
-        parse_quote_spanned!(self.span=> -> #path<#(#lifetime,)* #output>)
+        let Self { library, name, output, .. } = self;
+        let lifetime = self.lifetime.iter();
+        parse_quote_spanned!(self.span=> -> #library::#name<#(#lifetime,)* #output>)
     }
 }

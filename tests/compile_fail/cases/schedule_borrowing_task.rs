@@ -13,6 +13,6 @@ async fn owning(text: String) -> usize {
 fn main() {
     let pool = CpuThreadPool::new(1);
     let text: String = String::new();
-    blocking_wait(borrowing(&text).schedule_on(&pool)); //~ no method named `schedule_on`
-    blocking_wait(owning(text).schedule_on(&pool));
+    blocking_wait(borrowing(&text).schedule_on(&pool)); //~ `text` does not live long enough
+    blocking_wait(owning(text.clone()).schedule_on(&pool));
 }
