@@ -1,8 +1,8 @@
 //! What a running task can ask about itself.
 
 use crate::failure::Cancelled;
+use crate::frame::AsyncBacktrace;
 use crate::runtime::{ExecutorRef, site};
-use crate::trail::AsyncBacktrace;
 
 /// The executor that the calling task runs on, or `None` under a foreign runtime or in plain code.
 pub fn current_executor() -> Option<ExecutorRef> {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use crate::handles::ScheduledTask;
 use crate::runtime::Executor;
-use crate::task::{ScopedTask, Task};
+use crate::task::{LocalTask, ScopedTask, Task};
 
 /// Makes a task of an async block, whose awaits are direct like those of a [`#[task]`](macro@crate::task)
 /// function.
@@ -15,7 +15,7 @@ use crate::task::{ScopedTask, Task};
 /// the same at any depth. In all else the task runs, panics and drops as one made by [`Task::new`].
 ///
 /// ```
-/// use cotask::{ScopedTask, Task, blocking_wait, task_block};
+/// use cotask::{LocalTask, ScopedTask, Task, blocking_wait, task_block};
 ///
 /// fn sum(n: u64) -> Task<u64> {
 ///     task_block!(async move { if n == 0 { 0 } else { n + sum(n - 1).await } })
@@ -109,14 +109,21 @@ pub trait FromBlock<F> {
     fn from_block(block: F) -> Self;
 }
 
-impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> FromBlock<F> for Task<T> {
+impl<T, F: Future<Output = T> + Send + 'static> FromBlock<F> for Task<T> {
     #[inline(always)]
     fn from_block(block: F) -> Self {
         Self::new(block)
     }
 }
 
-impl<'a, T: Send, F: Future<Output = T> + Send + 'a> FromBlock<F> for ScopedTask<'a, T> {
+impl<'a, T, F: Future<Output = T> + Send + 'a> FromBlock<F> for ScopedTask<'a, T> {
+    #[inline(always)]
+    fn from_block(block: F) -> Self {
+        Self::new(block)
+    }
+}
+
+impl<'a, T, F: Future<Output = T> + 'a> FromBlock<F> for LocalTask<'a, T> {
     #[inline(always)]
     fn from_block(block: F) -> Self {
         Self::new(block)

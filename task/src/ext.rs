@@ -3,6 +3,7 @@
 use crate::cancel::{self, CancelOn, CancellationToken, DetachOnCancel, Guarded, WithCancellation};
 use crate::context::{TaskContext, WithContext, WithValue};
 use crate::handles::AwaitTry;
+use crate::trampoline::WithStackLimit;
 
 /// Error handling, cancellation and contexts for anything that can be awaited.
 ///
@@ -103,6 +104,30 @@ pub trait TaskExt: IntoFuture + Sized {
     /// Runs this with `value` added to the awaiting task's [context](TaskContext).
     fn with_value<V: Send + Sync + 'static>(self, value: V) -> WithValue<Self::IntoFuture, V> {
         WithValue::new(self.into_future(), value)
+    }
+
+    /// Limits the recursion of tasks beneath this to `bytes` of frames and native stack, in place
+    /// of the default of 2 GiB. Children inherit the limit, on any executor.
+    ///
+    /// ```
+    /// use cotask::{TaskExt, blocking_wait, task};
+    ///
+    /// #[task]
+    /// async fn runaway(n: u64) -> u64 {
+    ///     1 + runaway(n + 1).await
+    /// }
+    ///
+    /// let failure = blocking_wait(runaway(0).with_stack_limit(1 << 20).await_try()).unwrap_err();
+    /// assert!(failure.is_stack_overflow());
+    /// assert!(failure.to_string().contains("runaway"));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Past the limit, with a message that names the function and the limit. It is checked every
+    /// few hundred levels or oftener, so a recursion may go that much further.
+    fn with_stack_limit(self, bytes: usize) -> WithStackLimit<Self::IntoFuture> {
+        WithStackLimit::new(self.into_future(), bytes)
     }
 }
 

@@ -28,18 +28,20 @@ mod failure;
 mod memory;
 mod registers;
 mod stack;
+mod timer;
 
 mod context;
 mod event;
-mod trail;
+mod frame;
 
 mod runtime;
 
 mod ambient;
-mod frame;
 mod handles;
 mod root;
 mod yielding;
+
+mod trampoline;
 
 mod task;
 
@@ -69,6 +71,7 @@ pub use context::{Interceptor, TaskContext, WithContext, WithValue};
 pub use cotask_macros::task_of_task_crate as task;
 pub use ext::TaskExt;
 pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
+pub use frame::AsyncBacktrace;
 pub use handles::{
     AwaitTry, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend, TryHandle, promise,
     suspend,
@@ -80,11 +83,11 @@ pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, R
 pub use scope::{
     AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
 };
-pub use task::{ScopedTask, Task};
+pub use task::{LocalTask, ScopedTask, Task};
 pub use time::{
     Backoff, Retry, Sleep, Timeout, now, retry, sleep, sleep_until, timeout, timeout_at,
 };
-pub use trail::AsyncBacktrace;
+pub use trampoline::WithStackLimit;
 pub use yielding::{YieldNow, yield_now};
 
 /// For the code that `#[task]` writes, and for the sibling crates. Not a public interface.
@@ -96,7 +99,6 @@ pub mod __private {
     #[cfg(feature = "macros")]
     pub use crate::block::Expected;
     pub use crate::failure::{contain, report};
-    pub use crate::frame::{AnyOperand, DirectAwait, Operand};
     pub use crate::handles::spawn;
     pub use crate::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::LocalQueue;
@@ -105,6 +107,7 @@ pub mod __private {
     pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};
     #[cfg(feature = "tokio")]
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
+    pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
 
     pub mod sync {
         pub use crate::sync::*;

@@ -3,10 +3,7 @@
 use std::cell::Cell;
 use std::sync::Once;
 
-use corosensei::stack::DefaultStack;
-
 use crate::failure::set_failure_hook;
-use crate::sync::global::Mutex;
 
 const PREEMPTIONS: usize = 2;
 const BRANCHES: usize = 20_000;
@@ -48,12 +45,11 @@ pub fn model_with_preemptions(bound: usize, body: impl Fn() + Send + Sync + 'sta
     let mut limits = loom::model::Builder::new();
     limits.preemption_bound.get_or_insert(bound);
     limits.max_branches = limits.max_branches.max(BRANCHES);
-    let stack = Mutex::new(DefaultStack::new(STACK).expect("no memory left for a stack"));
     FIRST_FAILURE.set(None);
     limits.check(move || {
         // A run's other threads can outlast its body, so each run is judged as the next begins.
         raise_failure();
-        corosensei::on_stack(&mut *stack.lock(), &body);
+        stacker::grow(STACK, &body);
     });
     raise_failure();
 }

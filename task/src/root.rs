@@ -9,10 +9,10 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use crate::failure::{Exception, Try};
+use crate::frame::{self, NameFn};
 use crate::runtime::ExecutorRef;
 use crate::runtime::job::{Node, Stage};
 use crate::runtime::site::{self, Home, JobSource};
-use crate::trail::{self, NameFn};
 
 /// A thread that blocks on a [`RootJob`].
 pub trait BlockedThread {
@@ -49,10 +49,10 @@ impl RootJob {
         cx: &mut Context<'_>,
         stop: bool,
     ) -> Poll<Try<F::Output>> {
-        let (stage, waker) = (body.project().stage, cx.waker());
+        let stage = body.project().stage;
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
-        let poll = || site::enter(self, Some(home), waker, || stage.poll(self, |_| stop, cx));
-        trail::restart(true, poll).map_err(Exception::received)
+        let poll = || site::enter(self, Some(home), || stage.poll(self, |_| stop, cx));
+        frame::enter_root(poll).map_err(Exception::received)
     }
 }
 

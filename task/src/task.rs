@@ -4,88 +4,96 @@ use std::future;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use pin_project_lite::pin_project;
-
-use crate::frame::{Certified, DirectAwait, Handle, Operand};
 use crate::handles::{ScheduledTask, SemiFuture};
 use crate::runtime::{Executor, ExecutorRef};
+use crate::trampoline::{DirectAwait, Handle, Linkable};
 
-pin_project! {
-    /// A lazy, single-shot computation that can await others to any depth.
-    ///
-    /// Nothing runs until the task is awaited, started or waited for. An awaited task runs in
-    /// place, on its parent's executor, and its panic is rethrown by the `.await`. It is an
-    /// ordinary future, under any runtime.
-    ///
-    /// ```
-    /// use cotask::{Task, blocking_wait};
-    ///
-    /// fn sum(n: u64) -> Task<u64> {
-    ///     Task::new(async move { if n == 0 { 0 } else { n + sum(n - 1).await } })
-    /// }
-    ///
-    /// assert_eq!(blocking_wait(sum(1_000_000)), 500_000_500_000);
-    /// ```
-    ///
-    /// # Depth
-    ///
-    /// The top 32 levels of tasks behave as boxed futures do. Deeper, a child may answer its first
-    /// poll with `Pending` and then advance without its parent being polled, which is what keeps
-    /// the stack flat. [`boxed`](Self::boxed) turns that off for one child.
-    ///
-    /// # Dropping
-    ///
-    /// Dropping a task drops its locals and those of the tasks that it awaits, innermost first. A
-    /// panic in one of those destructors goes to the [failure hook](crate::set_failure_hook).
-    ///
-    /// # Panics
-    ///
-    /// If it is polled again after it has ended.
-    #[must_use = "a task does nothing until it is awaited, started or waited for"]
-    pub struct Task<T> {
-        #[pin]
-        handle: Handle<'static, T, true>,
-    }
-}
+/// A lazy, single-shot computation that can await others to any depth.
+///
+/// Nothing runs until the task is awaited, started or waited for. An awaited task runs in place, on
+/// its parent's executor, and its panic is rethrown by the `.await`. It behaves as a boxed future
+/// does, at any depth and under any runtime.
+///
+/// ```
+/// use cotask::{Task, blocking_wait, task};
+///
+/// #[task]
+/// async fn sum(n: u64) -> u64 {
+///     if n == 0 { 0 } else { n + sum(n - 1).await }
+/// }
+///
+/// let task: Task<u64> = sum(1_000_000);
+/// assert_eq!(blocking_wait(task), 500_000_500_000);
+/// ```
+///
+/// # Depth
+///
+/// Across the *direct* awaits of `#[task]` functions and `task_block!`s, the stack stays bounded and
+/// a wake costs the same at any depth. Any other await is polled through its parent, as in plain
+/// Rust, but on a stack that grows.
+///
+/// # Dropping
+///
+/// Dropping a task drops its locals and those of the tasks that it awaits, innermost first. A panic
+/// in one of those destructors goes to the [failure hook](crate::set_failure_hook).
+///
+/// # Panics
+///
+/// If it is polled again after it has ended, or if its recursion passes the
+/// [stack limit](crate::TaskExt::with_stack_limit).
+#[must_use = "a task does nothing until it is awaited, started or waited for"]
+pub struct Task<T>(Handle<'static, T, true>);
 
-pin_project! {
-    /// A [`Task`] that may borrow for `'a`, and so cannot be scheduled on an executor.
-    ///
-    /// It runs, panics and drops as a `Task` does, and never overflows the stack either. A wake
-    /// costs the same at any depth across the direct awaits of `#[task]` functions; elsewhere it
-    /// passes through every level, as in plain Rust.
-    ///
-    /// ```
-    /// use cotask::{ScopedTask, blocking_wait};
-    ///
-    /// fn total(numbers: &[u64]) -> ScopedTask<'_, u64> {
-    ///     ScopedTask::new(async move {
-    ///         match numbers {
-    ///             [] => 0,
-    ///             [first, rest @ ..] => first + total(rest).await,
-    ///         }
-    ///     })
-    /// }
-    ///
-    /// assert_eq!(blocking_wait(total(&[1; 10_000])), 10_000);
-    /// ```
-    #[must_use = "a task does nothing until it is awaited or waited for"]
-    pub struct ScopedTask<'a, T> {
-        #[pin]
-        handle: Handle<'a, T, false>,
-    }
-}
+/// A [`Task`] that may borrow for `'a`, and so cannot be scheduled on an executor.
+///
+/// It runs, panics and drops as a `Task` does.
+///
+/// ```
+/// use cotask::{ScopedTask, blocking_wait, task};
+///
+/// #[task]
+/// async fn total(numbers: &[u64]) -> u64 {
+///     match numbers {
+///         [] => 0,
+///         [first, rest @ ..] => first + total(rest).await,
+///     }
+/// }
+///
+/// let ones = vec![1; 10_000];
+/// let task: ScopedTask<'_, u64> = total(&ones);
+/// assert_eq!(blocking_wait(task), 10_000);
+/// ```
+#[must_use = "a task does nothing until it is awaited or waited for"]
+pub struct ScopedTask<'a, T>(Handle<'a, T, true>);
 
-impl<T: Send + 'static> Task<T> {
+/// A [`ScopedTask`] that need not be `Send`, and so stays on the thread that made it.
+///
+/// It runs, panics and drops as a [`Task`] does. `#[task(?Send)]` makes one.
+///
+/// ```
+/// use std::rc::Rc;
+/// use cotask::{LocalTask, blocking_wait};
+///
+/// let shared = Rc::new(7);
+/// assert_eq!(blocking_wait(LocalTask::new(async { *shared })), 7);
+/// ```
+#[must_use = "a task does nothing until it is awaited or waited for"]
+pub struct LocalTask<'a, T>(Handle<'a, T, false>);
+
+impl<T> Task<T> {
     /// A task that runs `future`. In a steady state this calls no allocator.
+    ///
+    /// The awaits in `future` are not direct. For those, use `task_block!`.
     #[inline(always)]
     pub fn new<F>(future: F) -> Self
     where
         F: IntoFuture<Output = T, IntoFuture: Send + 'static>,
     {
-        Self { handle: Handle::owning(future.into_future()) }
+        Self(Handle::new(future))
     }
+}
 
+impl<T: Send + 'static> Task<T> {
     /// A task that gives `value`.
     #[inline]
     pub fn ready(value: T) -> Self {
@@ -107,22 +115,33 @@ impl<T: Send + 'static> Task<T> {
     }
 }
 
-impl<T> Task<T> {
-    /// Pins the task on the heap, which makes it `Unpin`, and has it polled through its parent at
-    /// any depth.
-    pub fn boxed(self) -> Pin<Box<Self>> {
-        Box::pin(self)
-    }
-}
-
-impl<'a, T: Send> ScopedTask<'a, T> {
-    /// A task that runs `future`. In a steady state this calls no allocator.
+impl<'a, T> ScopedTask<'a, T> {
+    /// A task that runs `future`, as [`Task::new`] makes.
     #[inline(always)]
     pub fn new<F>(future: F) -> Self
     where
         F: IntoFuture<Output = T, IntoFuture: Send + 'a>,
     {
-        Self { handle: Handle::borrowing(future.into_future()) }
+        Self(Handle::new(future))
+    }
+
+    /// A task that gives `value`.
+    pub fn ready(value: T) -> Self
+    where
+        T: Send + 'a,
+    {
+        Self::new(future::ready(value))
+    }
+}
+
+impl<'a, T> LocalTask<'a, T> {
+    /// A task that runs `future`, as [`Task::new`] makes.
+    #[inline(always)]
+    pub fn new<F>(future: F) -> Self
+    where
+        F: IntoFuture<Output = T, IntoFuture: 'a>,
+    {
+        Self(Handle::local(future))
     }
 
     /// A task that gives `value`.
@@ -134,34 +153,55 @@ impl<'a, T: Send> ScopedTask<'a, T> {
     }
 }
 
-impl<T> ScopedTask<'_, T> {
-    /// Pins the task on the heap, which makes it `Unpin`.
-    pub fn boxed(self) -> Pin<Box<Self>> {
-        Box::pin(self)
-    }
+/// What the task types have in common.
+macro_rules! tasks {
+    ($($task:ty),+) => {$(
+        impl<T> $task {
+            /// The task on the heap, where it coerces to a `Pin<Box<dyn Future>>`.
+            pub fn boxed(self) -> Pin<Box<Self>> {
+                Box::pin(self)
+            }
+        }
+
+        impl<T> Future for $task {
+            type Output = T;
+
+            #[inline(always)]
+            fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+                self.get_mut().0.poll(cx)
+            }
+        }
+
+        impl<T> Linkable for $task {
+            #[inline(always)]
+            fn poll_direct(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                proof: &DirectAwait,
+            ) -> Poll<T> {
+                self.get_mut().0.poll_direct(cx, proof)
+            }
+        }
+    )+};
 }
 
-impl<T> Future for Task<T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        self.project().handle.poll(cx)
-    }
-}
-
-impl<T> Future for ScopedTask<'_, T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        self.project().handle.poll(cx)
-    }
-}
+tasks!(Task<T>, ScopedTask<'_, T>, LocalTask<'_, T>);
 
 impl<T> From<Task<T>> for ScopedTask<'_, T> {
     fn from(task: Task<T>) -> Self {
-        Self { handle: task.handle.into_borrowing() }
+        Self(task.0)
+    }
+}
+
+impl<T> From<Task<T>> for LocalTask<'_, T> {
+    fn from(task: Task<T>) -> Self {
+        Self(task.0.into_local())
+    }
+}
+
+impl<'a, T> From<ScopedTask<'a, T>> for LocalTask<'a, T> {
+    fn from(task: ScopedTask<'a, T>) -> Self {
+        Self(task.0.into_local())
     }
 }
 
@@ -172,15 +212,8 @@ impl<T: Send + 'static> From<SemiFuture<T>> for Task<T> {
     }
 }
 
-impl<'a, T> Operand<ScopedTask<'a, T>> {
-    /// The task, as one that may be linked.
-    #[inline(always)]
-    pub fn direct(self, proof: DirectAwait) -> Certified<'a, T> {
-        proof.certify(self.0.handle)
-    }
-}
-
 opaque_debug! {
     Task[T];
     ScopedTask['a, T];
+    LocalTask['a, T];
 }

@@ -39,7 +39,8 @@ pub const fn stack_size(bytes: usize) -> usize {
     if cfg!(cotask_sanitize) { 4 << 30 } else { bytes }
 }
 
-fn on_stack<T: Send + 'static>(bytes: usize, test: impl FnOnce() -> T + Send + 'static) -> T {
+/// [`watchdog`] on a stack of `bytes`.
+pub fn on_stack<T: Send + 'static>(bytes: usize, test: impl FnOnce() -> T + Send + 'static) -> T {
     let (running, ended) = mpsc::channel::<()>();
     let thread = thread::Builder::new().stack_size(stack_size(bytes)).spawn(move || {
         let _running = running;

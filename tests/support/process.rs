@@ -1,6 +1,6 @@
 //! Tests that need a whole process, and what they can measure there.
 
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fs, thread};
 
 use super::watchdog;
@@ -14,6 +14,23 @@ pub fn isolated(test: impl FnOnce() + Send + 'static) {
 
 /// [`isolated`], started through `launcher`. Gives the child's standard error, or `None` in the child.
 pub fn isolated_under(launcher: &[&str], test: impl FnOnce() + Send + 'static) -> Option<String> {
+    let output = run_again(launcher, test)?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|raw| String::from_utf8_lossy(raw));
+    assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    Some(stderr.into_owned())
+}
+
+/// [`isolated_under`] nothing, for a `test` that must abort its process.
+#[cfg(unix)]
+pub fn aborts(test: impl FnOnce() + Send + 'static) -> Option<String> {
+    const SIGABRT: i32 = 6;
+    let output = run_again(&[], test)?;
+    let signal = std::os::unix::process::ExitStatusExt::signal(&output.status);
+    assert_eq!(signal, Some(SIGABRT), "{output:?}");
+    Some(String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+fn run_again(launcher: &[&str], test: impl FnOnce() + Send + 'static) -> Option<Output> {
     if env::var_os(IS_CHILD).is_some() {
         watchdog(test);
         return None;
@@ -24,11 +41,8 @@ pub fn isolated_under(launcher: &[&str], test: impl FnOnce() + Send + 'static) -
         .args(words)
         .args(["--exact", "--nocapture", "--include-ignored", thread::current().name().unwrap()])
         .env(IS_CHILD, "1")
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|raw| String::from_utf8_lossy(raw));
-    assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
-    Some(stderr.into_owned())
+        .output();
+    Some(output.unwrap())
 }
 
 /// The first number of a line of a Linux `status` file.

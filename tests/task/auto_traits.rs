@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::error::Error;
+use std::marker::PhantomPinned;
 use std::pin::Pin;
 
 use cotask::{
-    AsyncBacktrace, CpuThreadPool, Exception, ExecutorRef, Promise, Runnable, ScheduledTask,
-    ScopedTask, SemiFuture, Task,
+    AsyncBacktrace, CpuThreadPool, Exception, ExecutorRef, LocalTask, Promise, Runnable,
+    ScheduledTask, ScopedTask, SemiFuture, Task,
 };
 use static_assertions::{assert_eq_size, assert_impl_all, assert_not_impl_any};
 
@@ -15,8 +16,12 @@ type Unshared = Cell<u8>;
 
 assert_impl_all!(Task<Unshared>: Future, Send, Sync);
 assert_impl_all!(ScopedTask<'static, Unshared>: Future, Send, Sync, From<Task<Unshared>>);
-assert_not_impl_any!(Task<u8>: Unpin, Clone);
-assert_not_impl_any!(ScopedTask<'static, u8>: Unpin, Clone);
+assert_impl_all!(Task<PhantomPinned>: Unpin);
+assert_impl_all!(ScopedTask<'static, PhantomPinned>: Unpin);
+assert_impl_all!(LocalTask<'static, PhantomPinned>: Future, Unpin);
+assert_not_impl_any!(Task<u8>: Clone);
+assert_not_impl_any!(ScopedTask<'static, u8>: Clone);
+assert_not_impl_any!(LocalTask<'static, u8>: Clone, Send, Sync);
 assert_impl_all!(Pin<Box<Task<u8>>>: Future, Unpin);
 assert_eq_size!(Task<[u8; 100]>, usize);
 

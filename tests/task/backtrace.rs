@@ -3,7 +3,7 @@
 use cotask::{AsyncBacktrace, CpuThreadPool, Task, async_backtrace, blocking_wait, yield_now};
 
 use crate::at_every_depth;
-use crate::support::chains::beneath;
+use crate::support::chains::{beneath, nested};
 use crate::support::{scaled, small_stack, watchdog};
 
 type Traced = Task<AsyncBacktrace>;
@@ -89,11 +89,13 @@ fn it_ends_at_a_task_that_was_started() {
 fn a_deep_chain_beyond_a_hop_keeps_both_of_its_ends() {
     small_stack(|| {
         let pool = CpuThreadPool::new(1);
-        let deep = beneath(scaled(10_000), middle(leaf().schedule_on(&pool)));
-        let names = names(&blocking_wait(middle(deep)));
-        assert_eq!(names[..3], ["leaf", "middle", "beneath"]);
-        assert_eq!(names[names.len() - 2..], ["beneath", "middle"]);
-        assert!(names.contains(&"...") && names.len() < 300, "{names:?}");
+        for (name, above) in [("beneath", beneath as fn(_, _) -> _), ("nested", nested)] {
+            let deep = above(scaled(10_000), middle(leaf().schedule_on(&pool)));
+            let names = names(&blocking_wait(middle(deep)));
+            assert_eq!(names[..3], ["leaf", "middle", name]);
+            assert_eq!(names[names.len() - 2..], [name, "middle"]);
+            assert!(names.contains(&"...") && names.len() < 300, "{names:?}");
+        }
     });
 }
 

@@ -6,10 +6,11 @@ use std::panic::resume_unwind;
 use std::time::Duration;
 
 use cotask::{
-    CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, promise, timeout, yield_now,
+    CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, promise, task_block, timeout,
+    yield_now,
 };
 
-use crate::support::chains::{beneath, sum, triangle};
+use crate::support::chains::{beneath, nested, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::{Tally, on_drop};
 use crate::support::{scaled, small_stack, stack_size};
@@ -23,7 +24,7 @@ fn ordered(depth: usize, drops: Tally, leaf: Task<usize>) -> Task<usize> {
     if depth == 0 {
         return leaf;
     }
-    Task::new(async move {
+    task_block!(async move {
         let _local = on_drop(|| assert_eq!(drops.bump() + 1, depth, "dropped out of order"));
         1 + ordered(depth - 1, drops.clone(), leaf).await
     })
@@ -41,6 +42,22 @@ fn small_pool() -> CpuThreadPool {
 fn recursion_goes_ten_million_deep() {
     const DEPTH: usize = scaled(if cfg!(cotask_sanitize) { 1_000_000 } else { 10_000_000 });
     assert_eq!(small_stack(|| blocking_wait(sum(DEPTH))), triangle(DEPTH));
+}
+
+#[test]
+fn recursion_that_is_not_direct_goes_a_million_deep() {
+    small_stack(|| {
+        assert_eq!(blocking_wait(nested(MILLION, Task::ready(7))), 7);
+
+        let (promise, value) = promise();
+        let chain = Stepper::suspended(nested(MILLION, Task::from(value)));
+        promise.set_value(7).unwrap();
+        assert_eq!(chain.finish(), 7);
+
+        drop(Stepper::suspended(nested(MILLION, Task::new(pending::<()>()))));
+        let failed = blocking_wait(nested(MILLION / 10, failing()).await_try());
+        assert_eq!(failed.unwrap_err().to_string(), "at the leaf");
+    });
 }
 
 #[test]
@@ -68,7 +85,7 @@ fn mutual_recursion_goes_a_million_deep_through_plain_async_fns() {
 #[test]
 fn recursion_goes_a_million_deep_through_await_try() {
     fn count(n: usize) -> Task<usize> {
-        Task::new(async move {
+        task_block!(async move {
             assert!(n > 0, "caught one level up");
             count(n - 1).await_try().await.unwrap_or(0) + 1
         })
@@ -101,7 +118,7 @@ fn a_drop_while_the_leaf_waits_drops_each_local_once_from_the_inside_out() {
     small_stack(|| {
         // A panic in these destructors would go to the hook, so the order is compared here.
         fn level(n: usize, drops: Tally, in_order: Tally) -> Task<()> {
-            Task::new(async move {
+            task_block!(async move {
                 let _local = on_drop(|| _ = (drops.bump() == n).then(|| in_order.bump()));
                 match n {
                     0 => pending().await,

@@ -9,8 +9,10 @@ mod differential;
 #[cfg(not(miri))]
 mod examples;
 mod executors;
-mod handover;
-mod owed_starts;
+#[cfg(all(target_os = "linux", not(any(miri, cotask_sanitize))))]
+mod foreign_stacks;
+mod half_polled;
+mod limit;
 mod panics;
 mod promises;
 mod reentrancy;
@@ -18,25 +20,23 @@ mod sizes;
 mod stack;
 #[path = "../support/mod.rs"]
 mod support;
+mod transparency;
 mod unwinding;
 mod wake_cost;
 mod wakers;
-mod window;
 
 use std::fmt::Debug;
 
 use cotask::Task;
 
-use crate::support::chains::beneath;
+use crate::support::chains::{beneath, nested};
 use crate::support::stepper::Stepper;
 
-/// The levels of tasks that behave exactly as boxed futures do.
-const WINDOW: usize = 32;
-
-/// Runs `test` with each depth from the top to past the end of a second window, on a small stack.
+/// Runs `test` on a small stack, with each depth from the top to well past the place where the
+/// trampoline takes over in a debug build.
 fn at_every_depth(test: impl Fn(usize) + Send + 'static) {
     support::small_stack(move || {
-        for depth in (0..2 * WINDOW + 8).step_by(if cfg!(miri) { 11 } else { 1 }) {
+        for depth in (0..72).step_by(if cfg!(miri) { 11 } else { 1 }) {
             let _blame = support::tally::on_drop(|| {
                 if std::thread::panicking() {
                     eprintln!("at depth {depth}");
@@ -47,19 +47,15 @@ fn at_every_depth(test: impl Fn(usize) + Send + 'static) {
     });
 }
 
-/// Runs `parent` as a task at every depth, with and without a short child before it, and compares
-/// its value.
+/// Runs `parent` as a task at every depth, beneath both kinds of await, and compares its value.
 fn check<T, F>(expected: T, parent: fn() -> F)
 where
     T: PartialEq + Debug + Send + 'static,
     F: Future<Output = T> + Send + 'static,
 {
     at_every_depth(move |depth| {
-        assert_eq!(Stepper::new(beneath(depth, Task::new(parent()))).finish(), expected);
-        let later = Task::new(async move {
-            Task::ready(()).await;
-            parent().await
-        });
-        assert_eq!(Stepper::new(beneath(depth, later)).finish(), expected, "after a short child");
+        for above in [beneath, nested] {
+            assert_eq!(Stepper::new(above(depth, Task::new(parent()))).finish(), expected);
+        }
     });
 }

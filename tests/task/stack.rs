@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::hint::black_box;
 
-use cotask::{Task, TaskExt, blocking_wait, yield_now};
+use cotask::{Task, TaskExt, blocking_wait, task, yield_now};
 
-use crate::support::chains::beneath;
+use crate::at_every_depth;
+use crate::support::chains::{beneath, nested};
 use crate::support::tally::{Journal, on_drop};
 use crate::support::{scaled, small_stack, watchdog};
-use crate::{WINDOW, at_every_depth};
 
 #[inline(never)]
-fn stack_position() -> usize {
+pub fn stack_position() -> usize {
     let marker = 0_u8;
     std::ptr::from_ref(black_box(&marker)).addr()
 }
@@ -24,7 +24,7 @@ fn use_stack<const BYTES: usize>() -> usize {
 #[test]
 #[cfg_attr(any(miri, cotask_sanitize), ignore = "locals have made-up addresses")]
 fn a_loop_over_a_million_ready_tasks_keeps_its_place_on_the_stack() {
-    for depth in [0, 2 * WINDOW] {
+    for depth in [0, 64] {
         let looping = Task::new(async {
             let (mut total, mut positions) = (0, HashSet::new());
             for n in 0..1_000_000_u64 {
@@ -42,51 +42,33 @@ fn a_loop_over_a_million_ready_tasks_keeps_its_place_on_the_stack() {
 
 #[test]
 #[cfg_attr(any(miri, cotask_sanitize), ignore = "locals have made-up addresses")]
-fn every_level_beneath_the_window_runs_at_the_same_place_on_the_stack() {
-    fn descend(n: usize, positions: Journal<usize>) -> Task<()> {
-        Task::new(async move {
-            positions.note(stack_position());
-            match n % 3 {
-                _ if n == 0 => {}
-                0 => descend(n - 1, positions).await,
-                1 => descend(n - 1, positions).await_try().await.unwrap(),
-                _ => descend(n - 1, positions).with_value(n).await,
-            }
-        })
+fn direct_awaits_keep_to_a_short_stretch_of_the_stack() {
+    #[task]
+    async fn descend(n: usize, positions: Journal<usize>) {
+        positions.note(stack_position());
+        if n.is_multiple_of(700) {
+            yield_now().await;
+        }
+        // An await that is not direct may be the first to meet the end of that stretch.
+        futures::join!(Task::ready(()));
+        match n % 3 {
+            _ if n == 0 => {}
+            0 => descend(n - 1, positions).await,
+            1 => descend(n - 1, positions).await_try().await.unwrap(),
+            _ => descend(n - 1, positions).with_value(n).await,
+        }
     }
 
     let positions = Journal::new();
     let noted = positions.clone();
-    small_stack(|| blocking_wait(descend(10_000, noted)));
-    let deep = positions.entries().split_off(WINDOW + 8);
-    assert_eq!(HashSet::<usize>::from_iter(deep).len(), 1);
+    watchdog(|| blocking_wait(descend(10_000, noted)));
+    let positions = positions.entries();
+    let stretch = positions.iter().max().unwrap() - positions.iter().min().unwrap();
+    assert!(stretch < 32 << 10, "{stretch} bytes");
 }
 
 #[test]
-#[cfg_attr(any(miri, cotask_sanitize), ignore = "locals have made-up addresses")]
-fn levels_that_await_a_short_child_first_do_not_move_down_the_stack() {
-    fn descend(n: usize, positions: Journal<usize>) -> Task<()> {
-        Task::new(async move {
-            positions.note(stack_position());
-            if n.is_multiple_of(3) {
-                yield_now().await;
-            }
-            Task::ready(()).await;
-            if n > 0 {
-                descend(n - 1, positions).await;
-            }
-        })
-    }
-
-    let positions = Journal::new();
-    let noted = positions.clone();
-    small_stack(|| blocking_wait(descend(10_000, noted)));
-    let deep = HashSet::<usize>::from_iter(positions.entries().split_off(WINDOW + 8));
-    assert!(deep.len() <= 4, "levels began at {} places", deep.len());
-}
-
-#[test]
-fn levels_with_large_stack_frames_do_not_overflow_within_the_window() {
+fn levels_with_large_stack_frames_do_not_overflow() {
     fn hungry(n: usize) -> Task<usize> {
         let mut child = None;
         Task::new(std::future::poll_fn(move |cx| {
@@ -105,9 +87,11 @@ fn levels_with_large_stack_frames_do_not_overflow_within_the_window() {
 
 #[test]
 fn a_task_and_its_destructors_have_room_for_ordinary_calls_at_any_depth() {
-    const ROOM: usize = 96 << 10;
+    const ROOM: usize = 250 << 10;
     at_every_depth(|depth| {
-        assert_eq!(blocking_wait(beneath(depth, Task::new(async { use_stack::<ROOM>() }))), ROOM);
+        let hungry = || Task::new(async { use_stack::<ROOM>() });
+        assert_eq!(blocking_wait(beneath(depth, hungry())), ROOM);
+        assert_eq!(blocking_wait(nested(50 * depth, hungry())), ROOM);
 
         let used = Journal::new();
         let noted = used.clone();

@@ -1,151 +1,68 @@
-//! The work that a wake causes, counted in polls.
+//! A wake does not pass through direct awaits.
+//!
+//! No code can count the polls of those levels, since it would stand between them. So the tests
+//! look at the stack, and run sizes that would outlast the watchdog in quadratic time.
 
-use std::future::poll_fn;
-use std::pin::pin;
+use std::collections::HashSet;
 
-use cotask::{Task, TaskExt, promise, yield_now};
-use futures::future::select;
+use cotask::{LocalTask, ScopedTask, Task, TaskContext, TaskExt, task, task_block, yield_now};
 
-use crate::WINDOW;
-use crate::support::chains::beneath;
+use crate::stack::stack_position;
 use crate::support::stepper::Stepper;
-use crate::support::tally::Tally;
 use crate::support::{scaled, small_stack};
 
-const DEPTHS: [usize; 3] = [scaled(10_000), scaled(20_000), scaled(40_000)];
+const DEEP: usize = scaled(if cfg!(cotask_sanitize) { 30_000 } else { 300_000 });
 
-/// `depth` levels that each await `link` of the next, and count their polls.
-fn chain<F>(depth: usize, link: fn(Task<()>) -> F, polls: Tally, leaf: Task<()>) -> Task<()>
-where
-    F: Future + Send + 'static,
-{
-    if depth == 0 {
-        return leaf;
-    }
-    Task::new(async move {
-        let mut body = pin!(link(chain(depth - 1, link, polls.clone(), leaf)));
-        poll_fn(|cx| {
-            polls.bump();
-            body.as_mut().poll(cx)
-        })
-        .await;
-    })
-}
+/// Makes a test of a recursion that yields on the way down and on the way up, at every level.
+macro_rules! yields_at_every_level {
+    ($($name:ident: $task:ty, |$child:ident| $awaited:expr;)+) => {$(
+        #[test]
+        fn $name() {
+            fn level(n: usize) -> $task {
+                task_block!(async move {
+                    yield_now().await;
+                    if n == 0 {
+                        return 0;
+                    }
+                    let $child = level(n - 1);
+                    let below: usize = $awaited;
+                    yield_now().await;
+                    below + 1
+                })
+            }
 
-/// The polls of all the levels above a leaf that one wake of that leaf causes.
-fn polls_for_a_wake<F: Future + Send + 'static>(depth: usize, link: fn(Task<()>) -> F) -> usize {
-    let (polls, (promise, signal)) = (Tally::default(), promise());
-    let leaf = Task::new(async {
-        signal.await;
-        std::future::pending().await
-    });
-    let mut chain = Stepper::suspended(chain(depth, link, polls.clone(), leaf));
-    let before = polls.get();
-    promise.set_value(()).unwrap();
-    assert!(chain.run().is_pending());
-    polls.get() - before
-}
-
-fn assert_wakes_skip_the_chain<F: Future + Send + 'static>(link: fn(Task<()>) -> F) {
-    let polls = small_stack(move || DEPTHS.map(|depth| polls_for_a_wake(depth, link)));
-    assert_eq!(polls, [WINDOW; 3]);
-}
-
-fn assert_polls_are_linear<F: Future + Send + 'static>(link: fn(Task<()>) -> F) {
-    for depth in DEPTHS {
-        let polls = small_stack(move || {
-            let polls = Tally::default();
-            Stepper::new(chain(depth, link, polls.clone(), Task::ready(()))).finish();
-            polls.get()
-        });
-        // Each wake passes through the window, and then reaches its frame directly.
-        assert!(polls <= (WINDOW + 4) * depth, "{polls} polls at depth {depth}");
-    }
-}
-
-#[test]
-fn a_wake_skips_plain_awaits() {
-    assert_wakes_skip_the_chain(|child| child);
-}
-
-#[test]
-fn a_wake_skips_plain_async_fns() {
-    async fn relay(child: Task<()>) {
-        child.await;
-    }
-
-    assert_wakes_skip_the_chain(relay);
-}
-
-#[test]
-fn a_wake_skips_await_try() {
-    assert_wakes_skip_the_chain(TaskExt::await_try);
-}
-
-#[test]
-fn a_wake_skips_with_context() {
-    assert_wakes_skip_the_chain(|child| child.with_value(1_u8));
-}
-
-#[test]
-fn a_wake_skips_levels_that_have_waited_before() {
-    assert_wakes_skip_the_chain(|child| async {
-        yield_now().await;
-        child.await;
-    });
-}
-
-#[test]
-fn a_wake_skips_levels_that_registered_a_waker_and_then_did_not_wait() {
-    assert_wakes_skip_the_chain(|child| async {
-        let (_promise, never) = promise::<()>();
-        select(never, std::future::ready(())).await;
-        child.await;
-    });
-}
-
-#[test]
-fn a_yield_on_the_way_down_at_every_level_takes_linear_polls() {
-    assert_polls_are_linear(|child| async {
-        yield_now().await;
-        child.await;
-    });
-}
-
-#[test]
-fn a_yield_on_the_way_up_at_every_level_takes_linear_polls() {
-    assert_polls_are_linear(|child| async {
-        child.await;
-        yield_now().await;
-    });
-}
-
-#[test]
-fn a_wake_skips_levels_that_awaited_a_short_child_first() {
-    assert_wakes_skip_the_chain(|child| async {
-        Task::ready(()).await;
-        child.await;
-    });
-}
-
-#[test]
-fn a_short_child_and_a_yield_at_every_level_take_linear_polls() {
-    assert_polls_are_linear(|child| async {
-        yield_now().await;
-        Task::ready(()).await;
-        child.await;
-    });
-}
-
-#[test]
-fn a_deep_loop_over_short_children_is_not_polled_again_for_each() {
-    let polls = Tally::default();
-    let looping = |_| async {
-        for _ in 0..100 {
-            Task::ready(()).await;
+            assert_eq!(small_stack(|| Stepper::new(level(DEEP)).finish()), DEEP);
         }
-    };
-    Stepper::new(beneath(2 * WINDOW, chain(1, looping, polls.clone(), Task::ready(())))).finish();
-    // A check for preemption may fall among them, and that child is offered.
-    assert!(polls.get() <= 3, "{} polls", polls.get());
+    )+};
+}
+
+yields_at_every_level! {
+    owned_tasks_take_linear_time: Task<usize>, |child| child.await;
+    borrowing_tasks_take_linear_time: ScopedTask<'static, usize>, |child| child.await;
+    local_tasks_take_linear_time: LocalTask<'static, usize>, |child| child.await;
+    await_try_takes_linear_time: Task<usize>, |child| child.await_try().await.unwrap();
+    with_value_takes_linear_time: Task<usize>, |child| child.with_value(1_u8).await;
+    with_context_takes_linear_time: Task<usize>,
+        |child| child.with_context(TaskContext::new().with(1_u8)).await;
+    with_stack_limit_takes_linear_time: Task<usize>, |child| child.with_stack_limit(1 << 30).await;
+    wrappers_together_take_linear_time: Task<usize>,
+        |child| child.with_value(1_u8).await_try().with_value(2_u16).await.unwrap();
+}
+
+#[test]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "locals have made-up addresses")]
+fn a_leaf_resumes_at_the_same_place_on_the_stack_whatever_its_depth() {
+    #[task]
+    async fn descend(n: usize) -> usize {
+        if n > 0 {
+            return descend(n - 1).await;
+        }
+        yield_now().await;
+        stack_position()
+    }
+
+    small_stack(|| {
+        let places = [1, 2, 3, 40, 1000, DEEP].map(|depth| Stepper::new(descend(depth)).finish());
+        assert_eq!(HashSet::from(places).len(), 1, "{places:?}");
+    });
 }

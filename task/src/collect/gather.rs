@@ -8,9 +8,9 @@ use pin_project_lite::pin_project;
 
 use super::lanes::Lanes;
 use crate::failure::{Try, catch, contain};
+use crate::frame;
 use crate::runtime::job::{Boundary, Lineage};
 use crate::runtime::{Whereabouts, site};
-use crate::trail;
 
 /// A window that holds any number of children.
 pub(super) const UNLIMITED: usize = usize::MAX;
@@ -126,7 +126,7 @@ fn add_unwoken<F: Future>(
         due.extend(children.filter(|(_, child)| child.has_result_waiting()).map(|(lane, _)| lane));
     } else if !suspended_in.is_here() {
         due.extend(children.filter(|(_, child)| child.has_node()).map(|(lane, _)| lane));
-    } else if trail::is_recording() {
+    } else if frame::is_recording() {
         due.extend(children.map(|(lane, _)| lane).take(1));
     }
 }

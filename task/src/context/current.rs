@@ -3,12 +3,11 @@
 use std::any::TypeId;
 
 use super::element::{Element, Interceptor};
-use super::list::{EntryId, List, current_entry};
+use super::list::List;
 #[cfg(feature = "tracing")]
 use super::span::with_current_span;
 use super::values::TaskContext;
 use crate::failure::contain;
-use crate::registers::{Registers, with_registers};
 
 impl TaskContext {
     /// The context of the running task. Outside any task it is empty.
@@ -37,22 +36,6 @@ pub(crate) fn capture() -> TaskContext {
     with_current_span().unwrap_or_else(TaskContext::current)
 }
 
-/// [`capture`], unless the context in force is still that of the entry `known`.
-pub(crate) fn capture_if_changed(known: EntryId) -> Option<TaskContext> {
-    with_current_span()
-        .or_else(|| (with_registers(current_entry) != known).then(TaskContext::current))
-}
-
-/// Whether [`capture_if_changed`] is sure to give nothing.
-#[inline(always)]
-pub(crate) fn is_unchanged(registers: &Registers, known: EntryId) -> bool {
-    #[cfg(feature = "tracing")]
-    if super::span::is_tracing() {
-        return false;
-    }
-    current_entry(registers) == known
-}
-
 #[cfg(not(feature = "tracing"))]
 #[inline]
 fn with_current_span() -> Option<TaskContext> {
@@ -71,8 +54,7 @@ pub(crate) fn enter<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
     })
 }
 
-/// [`enter`] for a started task. No driver above it can be reached, so it needs no entry of its
-/// own.
+/// [`enter`], for a context that is likely to be in force already.
 #[inline(always)]
 pub(crate) fn switch_to<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
     if List::with_current(|current| current.is(&context.0)) { work() } else { enter(context, work) }

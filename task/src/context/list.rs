@@ -50,15 +50,6 @@ struct Link {
     owners: AtomicUsize,
 }
 
-/// Tells the calls of [`List::enter`] on one stack apart, even those that enter the same list.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct EntryId(usize);
-
-#[inline(always)]
-pub(crate) fn current_entry(registers: &Registers) -> EntryId {
-    EntryId(registers.context_lender.get())
-}
-
 impl List {
     pub(super) const EMPTY: Self = Self(None);
 
@@ -93,7 +84,6 @@ impl List {
                 let _outer = Outer {
                     registers,
                     context: registers.context.replace(self.address()),
-                    lender: registers.context_lender.replace(ptr::from_ref(self).addr()),
                     reserve: registers.context_reserve.take(),
                 };
                 work()
@@ -230,14 +220,12 @@ unsafe fn release(link: NonNull<Link>) {
 struct Outer<'a> {
     registers: &'a Registers,
     context: *const (),
-    lender: usize,
     reserve: usize,
 }
 
 impl Drop for Outer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.registers.context_lender.set(self.lender);
         let left = link_at(self.registers.context.replace(self.context));
         let reserve = self.registers.context_reserve.replace(self.reserve);
         if let (Some(link), 1..) = (left, reserve) {

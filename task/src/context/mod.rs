@@ -9,8 +9,7 @@ mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{capture, capture_if_changed, enter, is_unchanged, switch_to};
+pub(crate) use current::{capture, enter, switch_to};
 pub use element::Interceptor;
-pub(crate) use list::{EntryId, current_entry};
 pub use values::TaskContext;
 pub use with_context::{WithContext, WithValue};

@@ -70,7 +70,18 @@ impl<F: Future> Future for WithContext<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        self.project().child.poll(cx, |current, context| current.plus(&context.0))
+        self.poll_by(|future| future.poll(cx))
+    }
+}
+
+impl<F> WithContext<F> {
+    /// A poll in which `poll` polls the child.
+    #[inline(always)]
+    pub(crate) fn poll_by<T>(
+        self: Pin<&mut Self>,
+        poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
+    ) -> Poll<T> {
+        self.project().child.poll(poll, |current, context| current.plus(&context.0))
     }
 }
 
@@ -79,7 +90,23 @@ impl<F: Future, V: Send + Sync + 'static> Future for WithValue<F, V> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        self.project().child.poll(cx, |current, value| current.with(value, Element::plain))
+        self.poll_by(|future| future.poll(cx))
+    }
+}
+
+impl<F, V: Send + Sync + 'static> WithValue<F, V> {
+    /// A poll in which `poll` polls the child.
+    #[inline(always)]
+    pub(crate) fn poll_by<T>(
+        self: Pin<&mut Self>,
+        poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
+    ) -> Poll<T> {
+        self.project().child.poll(poll, |current, value| current.with(value, Element::plain))
+    }
+
+    /// The value, until the first poll adds it to the context.
+    pub(crate) fn unused_value(self: Pin<&mut Self>) -> Option<&mut V> {
+        self.project().child.project().addition.as_mut()
     }
 }
 
@@ -91,20 +118,20 @@ impl<F, A> Child<F, A> {
     }
 }
 
-impl<F: Future, A> Child<F, A> {
+impl<F, A> Child<F, A> {
     #[inline(always)]
-    fn poll(
+    fn poll<T>(
         self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
+        poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
         add: impl FnOnce(&List, A) -> List,
-    ) -> Poll<F::Output> {
+    ) -> Poll<T> {
         let this = self.project();
         if let Some(addition) = this.addition.take() {
             this.context.0 = List::with_current(|current| add(current, addition));
         }
         let future = this.future.as_pin_mut().expect("held until the drop");
         *this.is_suspended = false;
-        let polled = enter(this.context, || future.poll(cx));
+        let polled = enter(this.context, || poll(future));
         *this.is_suspended = polled.is_pending();
         polled
     }

@@ -78,6 +78,12 @@ impl Exception {
         self.static_message() == Some(BROKEN_PROMISE)
     }
 
+    /// Whether a recursion passed its [stack limit](crate::TaskExt::with_stack_limit). That is a
+    /// panic too.
+    pub fn is_stack_overflow(&self) -> bool {
+        self.static_message().is_some_and(super::overflow::is_stack_overflow)
+    }
+
     /// The payload that [`rethrow`](Self::rethrow) would unwind with: the panic's own, or a
     /// `&'static str` for a cancellation or a broken promise.
     pub fn into_panic(self) -> Box<dyn Any + Send> {

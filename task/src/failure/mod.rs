@@ -3,8 +3,10 @@
 mod errors;
 mod exception;
 mod hook;
+mod overflow;
 
 pub use errors::{Cancelled, TimedOut};
 pub use exception::{Exception, Try};
 pub(crate) use exception::{catch, value_or};
 pub use hook::{Failure, contain, report, set_failure_hook};
+pub(crate) use overflow::raise_stack_overflow;

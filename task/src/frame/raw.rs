@@ -1,49 +1,54 @@
 //! The layout of a frame, and the operations that depend on its future's type.
+#![allow(unsafe_code)]
 
 use std::any::type_name;
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::pin::Pin;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::task::{Context, Poll};
 
-use super::chain::Chain;
-use crate::failure::{Exception, contain};
+use super::active::Activation;
+use crate::failure::contain;
 use crate::memory;
-use crate::sync::atomic::AtomicPtr;
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::trail::{NameFn, Position};
 
-/// Where a driver receives an offer.
-pub(super) type OfferSlot = AtomicPtr<Header>;
+/// Gives the type name of a future.
+pub(crate) type NameFn = fn() -> &'static str;
 /// Room for a frame's output. Writing there frees the frame.
-pub(super) type Out = NonNull<()>;
+pub(crate) type Out = NonNull<()>;
 
-#[derive(Clone, Copy)]
-pub(super) enum State {
-    /// Holds a future that has never been polled, or one whose handle is just withdrawing it.
+/// [`Header::held`] counts in these, which keeps the header to three words.
+const UNIT: usize = 8;
+
+/// What a frame holds, and who polls it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum State {
+    /// A future that has never answered `Pending`.
     Fresh,
-    /// Holds a future that is polled through its handle.
+    /// A future that is polled through its handle.
     Started,
-    /// Holds a future that is on offer to a driver.
-    Offered(NonNull<OfferSlot>),
-    /// Holds a future that is in a chain, beneath this parent.
-    Linked(Frame),
-    /// Holds a future that is the root of this suspended chain.
-    Driving(NonNull<Chain>),
-    /// Holds the output.
+    /// A future that is in a chain.
+    Linked,
+    /// A future that is in a chain, and whose parent catches its panic.
+    Catching,
+    /// A future that is the root of a suspended chain, which is in the link.
+    Root,
+    /// The output.
     Done,
-    /// Holds nothing, and owns this boxed panic.
-    Failed(NonNull<Exception>),
+    /// Nothing, but for a panic in the link.
+    Failed,
     Empty,
 }
 
-pub(super) struct Header {
+struct Header {
     vtable: &'static VTable,
+    /// The parent, while the frame is being polled or is in a chain. Otherwise see [`State`].
+    link: Cell<MaybeUninit<NonNull<()>>>,
+    /// The size of this frame and of all above it, as of its last poll.
+    held: Cell<u32>,
     state: Cell<State>,
 }
 
-#[repr(C)]
 struct VTable {
     name: NameFn,
     size: usize,
@@ -66,152 +71,155 @@ union Slot<F: Future> {
     output: ManuallyDrop<F::Output>,
 }
 
-/// A pointer to a frame. The module's rules say who may use it; those who may can trust the header.
+struct Base(Header);
+
+// SAFETY: the base is never polled, so nothing writes to it.
+unsafe impl Sync for Base {}
+
+static BASE: Base =
+    Base(Header::new(&VTable { size: 0, ..Typed::<std::future::Pending<()>>::VTABLE }));
+
+impl Header {
+    #[inline(always)]
+    const fn new(vtable: &'static VTable) -> Self {
+        let link = Cell::new(MaybeUninit::uninit());
+        Self { vtable, link, held: Cell::new(0), state: Cell::new(State::Fresh) }
+    }
+}
+
+/// A pointer to a frame. Every method requires that the frame has not been freed, and those that
+/// change it require that the caller may use it, by the rules of the trampoline.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
-pub(super) struct Frame(pub(super) NonNull<Header>);
+pub(crate) struct Frame(NonNull<Header>);
 
+#[expect(clippy::missing_safety_doc, reason = "the type states what all of its methods require")]
 impl Frame {
+    /// Stands above the outermost frame. It takes no memory, and has no parent.
+    pub(super) const BASE: Self = Self(NonNull::from_ref(&BASE.0));
+
+    /// Takes `future` by reference, since a debug build would copy it on the stack at each call.
+    ///
+    /// The caller gives the future up.
     #[inline(always)]
-    pub(super) fn new<F: Future>(future: F) -> Self {
-        let frame = memory::place(|| Typed {
-            header: Header { vtable: &Typed::<F>::VTABLE, state: Cell::new(State::Fresh) },
-            slot: Slot { future: ManuallyDrop::new(future) },
-        });
-        Self(frame.cast())
+    pub(crate) unsafe fn new<F: Future>(future: &MaybeUninit<F>) -> Self {
+        let frame = Self(memory::reserve::<Typed<F>>().cast());
+        // SAFETY: the block is ours, and has room for both.
+        unsafe {
+            frame.0.write(Header::new(&Typed::<F>::VTABLE));
+            Typed::<F>::slot::<F>(frame).copy_from_nonoverlapping(future.as_ptr(), 1);
+        }
+        frame
     }
 
     #[inline(always)]
-    fn header(&self) -> &Header {
-        // SAFETY: a `Frame` is used only by the owner of a frame that has not been freed.
+    unsafe fn header(&self) -> &Header {
+        // SAFETY: the frame has not been freed.
         unsafe { self.0.as_ref() }
     }
 
     #[inline(always)]
-    pub(super) fn state(self) -> State {
-        self.header().state.get()
+    pub(crate) unsafe fn state(self) -> State {
+        // SAFETY: passed on from the caller.
+        unsafe { self.header() }.state.get()
     }
 
     #[inline(always)]
-    pub(super) fn set_state(self, state: State) {
-        self.header().state.set(state);
+    pub(crate) unsafe fn set_state(self, state: State) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.header() }.state.set(state);
     }
 
-    #[inline(always)]
-    pub(super) fn name(self) -> &'static NameFn {
-        &self.header().vtable.name
+    pub(crate) unsafe fn name(self) -> NameFn {
+        // SAFETY: passed on from the caller.
+        unsafe { self.header() }.vtable.name
     }
 
-    #[inline(always)]
-    pub(super) fn contains(self, address: usize) -> bool {
-        address.wrapping_sub(self.0.addr().get()) < self.header().vtable.size
-    }
-
-    #[inline(always)]
-    pub(super) fn parent(self) -> Option<Self> {
-        match self.state() {
-            State::Linked(parent) => Some(parent),
-            _ => None,
-        }
-    }
-
-    /// Takes the frame back from the driver that it is on offer to, if any.
+    /// The bytes of this frame and of all above it.
     #[inline]
-    pub(super) fn withdraw(self) {
-        if let State::Offered(slot) = self.state() {
-            // SAFETY: rule 3: the parent's poll is not over, so its driver is alive.
-            unsafe { slot.as_ref() }.store(ptr::null_mut(), Relaxed);
-            self.set_state(State::Fresh);
+    pub(crate) unsafe fn held(self) -> usize {
+        // SAFETY: passed on from the caller.
+        (unsafe { self.header() }.held.get() as usize).saturating_mul(UNIT)
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn contains(self, address: usize) -> bool {
+        // SAFETY: passed on from the caller.
+        address.wrapping_sub(self.0.addr().get()) < unsafe { self.header() }.vtable.size
+    }
+
+    /// The frame is being polled, or is in a chain.
+    #[inline(always)]
+    pub(crate) unsafe fn parent(self) -> Self {
+        // SAFETY: passed on from the caller.
+        Self(unsafe { self.link() })
+    }
+
+    /// Puts the frame, which is not being polled, beneath `parent`.
+    #[inline(always)]
+    pub(crate) unsafe fn set_parent(self, parent: Self) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.attach(parent, self.header().vtable.size) }
+    }
+
+    /// [`Self::set_parent`], for a caller that knows the frame's size.
+    #[inline(always)]
+    pub(super) unsafe fn attach(self, parent: Self, size: usize) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.set_link(parent.0);
+            self.header().held.set(parent.header().held.get().wrapping_add((size / UNIT) as u32));
         }
     }
 
-    /// Keeps `panic` in an empty frame, in the place of an output.
-    pub(super) fn keep_panic(self, panic: Exception) {
-        self.set_state(State::Failed(NonNull::from_mut(Box::leak(Box::new(panic)))));
+    /// The link was last set to a `T`.
+    #[inline(always)]
+    pub(crate) unsafe fn link<T>(self) -> NonNull<T> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.header().link.get().assume_init().cast() }
     }
 
-    pub(super) fn take_panic(self) -> Option<Exception> {
-        let State::Failed(panic) = self.state() else { return None };
-        self.set_state(State::Empty);
-        // SAFETY: `keep_panic` leaked this box, and the state no longer points to it.
-        Some(*unsafe { Box::from_raw(panic.as_ptr()) })
+    #[inline(always)]
+    pub(crate) unsafe fn set_link<T>(self, link: NonNull<T>) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.header() }.link.set(MaybeUninit::new(link.cast()));
     }
 
-    /// Polls the future and returns whether it ended. If so it is dropped, and its output goes to
-    /// `out`, or stays in the frame if there is none. After a panic the frame is still allocated.
-    ///
-    /// # Safety
+    /// Polls the future beneath the current frame, and returns whether it ended. If so it is
+    /// dropped, and its output goes to `out`, or stays in the frame if there is none. After a panic
+    /// the frame still holds it.
     ///
     /// The frame holds a future whose borrows are alive, and `out` has room for its output.
     #[inline(always)]
-    pub(super) unsafe fn poll(self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
+    pub(crate) unsafe fn poll(self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
         unsafe { (self.header().vtable.poll)(self, cx, out) }
     }
 
-    /// [`Self::poll`], as the task at `depth` in the window.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::poll`].
-    #[inline(always)]
-    pub(super) unsafe fn poll_inline(
-        self,
-        outer: Position<'_>,
-        depth: usize,
-        cx: &mut Context<'_>,
-        out: Out,
-    ) -> bool {
-        let VTable { name, poll, .. } = self.header().vtable;
-        // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
-        outer.nest(depth, name, || unsafe { poll(self, cx, Some(out)) })
-    }
-
-    /// # Safety
-    ///
     /// The frame is `Done`, and `out` has room for its output.
     #[inline(always)]
-    pub(super) unsafe fn take_output(self, out: Out) {
+    pub(crate) unsafe fn take_output(self, out: Out) {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
         unsafe { (self.header().vtable.take_output)(self, out) }
     }
 
-    /// Moves the output of a frame that has ended to `out` and returns true, or rethrows its panic.
+    /// Drops the future or the output. A panic in that goes to the failure hook.
     ///
-    /// # Safety
-    ///
-    /// `out` has room for its output.
-    pub(super) unsafe fn deliver(self, out: Out) -> bool {
-        if !matches!(self.state(), State::Done) {
-            self.take_panic().expect("a task was polled after it had panicked").rethrow();
-        }
-        // SAFETY: the state was just checked.
-        unsafe { self.take_output(out) };
-        true
-    }
-
-    /// Drops what the frame holds. A panic in that goes to the failure hook.
-    ///
-    /// # Safety
-    ///
-    /// Its borrows are alive, it is not on offer, and no frame is linked beneath it.
-    pub(super) unsafe fn clear(self) {
-        let vtable = self.header().vtable;
-        drop(self.take_panic());
+    /// Their borrows are alive, and the link owns nothing.
+    pub(crate) unsafe fn clear(self) {
         // SAFETY: the state says what the frame holds, and is reset so that this happens once.
         contain(|| unsafe {
             match self.header().state.replace(State::Empty) {
-                State::Empty => {}
-                State::Done => (vtable.drop_output)(self),
-                _ => (vtable.drop_future)(self),
+                State::Empty | State::Failed => {}
+                State::Done => (self.header().vtable.drop_output)(self),
+                _ => (self.header().vtable.drop_future)(self),
             }
         });
     }
 
-    /// # Safety
-    ///
     /// The frame is `Empty`, and is never used again.
-    pub(super) unsafe fn free(self) {
+    #[inline]
+    pub(crate) unsafe fn free(self) {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
         unsafe { (self.header().vtable.free)(self) }
     }
@@ -240,9 +248,11 @@ impl<F: Future> Typed<F> {
         // SAFETY: the slot holds the future, which stays there until it is dropped there.
         unsafe {
             let future = Self::slot::<F>(frame);
+            let activation = Activation::begin(frame, size_of::<Self>());
             let Poll::Ready(output) = Pin::new_unchecked(&mut *future).poll(cx) else {
                 return false;
             };
+            drop(activation);
             contain(|| future.drop_in_place());
             if let Some(out) = out {
                 out.cast().write(output);

@@ -30,9 +30,20 @@ impl<F: Future> Future for AwaitTry<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.poll_by(|future| future.poll(cx))
+    }
+}
+
+impl<F: Future> AwaitTry<F> {
+    /// A poll in which `poll` polls the child.
+    #[inline(always)]
+    pub(crate) fn poll_by(
+        self: Pin<&mut Self>,
+        poll: impl FnOnce(Pin<&mut F>) -> Poll<F::Output>,
+    ) -> Poll<Try<F::Output>> {
         let mut slot = self.project().future;
         let future = slot.as_mut().as_pin_mut().expect("a future was polled after it had ended");
-        match catch(|| future.poll(cx)) {
+        match catch(|| poll(future)) {
             Ok(polled) => polled.map(Ok),
             Err(panic) => {
                 contain(|| slot.set(None));

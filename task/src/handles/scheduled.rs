@@ -7,10 +7,10 @@ use std::task::{Context, Poll, ready};
 use super::{PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::context;
 use crate::failure::Try;
+use crate::frame::AsyncBacktrace;
 use crate::runtime::cell::Unstarted;
 use crate::runtime::job::Owned;
 use crate::runtime::{ExecutorRef, site};
-use crate::trail::AsyncBacktrace;
 
 /// A task that is bound to an executor, from [`Task::schedule_on`](crate::Task::schedule_on).
 ///

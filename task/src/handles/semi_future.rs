@@ -8,7 +8,7 @@ use crate::context;
 use crate::failure::Try;
 use crate::runtime::cell::{JoinHandle, Unstarted};
 use crate::runtime::job::Outcome;
-use crate::runtime::{ExecutorRef, preempt, site};
+use crate::runtime::{ExecutorRef, site};
 
 /// The result of a task that has been started, or of a [`Promise`](crate::Promise).
 ///
@@ -79,7 +79,7 @@ impl<T> PollTry for SemiFuture<T> {
     #[inline]
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         let outcome = ready!(self.0.poll_outcome(cx.waker()));
-        if ends_the_waiter(outcome) || preempt::checkpoint(cx.waker()) {
+        if ends_the_waiter(outcome) {
             return Poll::Pending;
         }
         Poll::Ready(

@@ -70,9 +70,10 @@ pub(super) unsafe fn give(class: SizeClass, block: NonNull<Block>) {
     }
 }
 
+/// The ABI tells the optimiser that it cannot unwind.
 #[cold]
 #[inline(never)]
-fn refill(class: SizeClass) -> NonNull<Block> {
+extern "C" fn refill(class: SizeClass) -> NonNull<Block> {
     if !class.is_small() {
         return allocate(class.layout()).cast();
     }
@@ -91,7 +92,7 @@ fn refill(class: SizeClass) -> NonNull<Block> {
 /// As for [`give`].
 #[cold]
 #[inline(never)]
-unsafe fn give_slowly(class: SizeClass, block: NonNull<Block>) {
+unsafe extern "C" fn give_slowly(class: SizeClass, block: NonNull<Block>) {
     // SAFETY: passed on from the caller.
     CACHE.with(|cache| unsafe {
         let is_own = cache.is_own(class, block);

@@ -17,6 +17,7 @@ const LARGE_STEPS: usize = 4;
 
 /// Blocks of one size. A multiple of an alignment rounds to a class that is one too.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(super) struct SizeClass(usize);
 
 impl SizeClass {

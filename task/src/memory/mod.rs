@@ -30,15 +30,23 @@ struct Block {
     next: Option<NonNull<Block>>,
 }
 
+/// An uninitialised block for a `T`.
+///
+/// It cannot unwind. So a caller need not keep a value whole for a landing pad to drop, and the
+/// optimiser can build that value in the block.
+#[inline(always)]
+pub(crate) fn reserve<T>() -> NonNull<T> {
+    const { assert!(size_of::<T>() >= size_of::<Block>()) };
+    match const { SizeClass::of(Layout::new::<T>()) } {
+        Some(class) => cache::take(class).cast(),
+        None => allocate_unpooled::<T>(),
+    }
+}
+
 /// Moves the result of `make` into a pooled block. It is built in place where the optimiser can.
 #[inline(always)]
 pub(crate) fn place<T>(make: impl FnOnce() -> T) -> NonNull<T> {
-    const { assert!(size_of::<T>() >= size_of::<Block>()) };
-    let layout = Layout::new::<T>();
-    let block = match SizeClass::of(layout) {
-        Some(class) => cache::take(class).cast::<T>(),
-        None => allocate(layout).cast::<T>(),
-    };
+    let block = reserve::<T>();
     // SAFETY: the block is ours (rule 1), and its class covers the size and alignment of `T`.
     unsafe { block.write(make()) };
     block
@@ -48,16 +56,22 @@ pub(crate) fn place<T>(make: impl FnOnce() -> T) -> NonNull<T> {
 ///
 /// # Safety
 ///
-/// `block` came from [`place`] for this `T`, and is never used again.
+/// `block` came from [`reserve`] or [`place`] for this `T`, and is never used again.
 #[inline(always)]
 pub(crate) unsafe fn release<T>(block: NonNull<T>) {
     let layout = Layout::new::<T>();
-    match SizeClass::of(layout) {
+    match const { SizeClass::of(Layout::new::<T>()) } {
         // SAFETY: the caller gives up the block, which `place` took from this class.
         Some(class) => unsafe { cache::give(class, block.cast()) },
         // SAFETY: `place` allocated it with this layout.
         None => unsafe { alloc::dealloc(block.as_ptr().cast(), layout) },
     }
+}
+
+/// The ABI tells the optimiser that it cannot unwind.
+#[inline(never)]
+extern "C" fn allocate_unpooled<T>() -> NonNull<T> {
+    allocate(Layout::new::<T>()).cast()
 }
 
 fn allocate(layout: Layout) -> NonNull<u8> {

@@ -10,6 +10,7 @@ pub(crate) mod executor;
 pub(crate) mod job;
 pub(crate) mod preempt;
 pub(crate) mod site;
+mod tick;
 mod whereabouts;
 
 pub use cell::{Next, Roster, Runnable, RunnableId};

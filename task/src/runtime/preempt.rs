@@ -4,40 +4,43 @@ use std::ptr;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::Executor;
 use super::site::{self, Home, Site};
-use crate::registers::{Registers, with_registers};
-use crate::stack;
+use super::{Executor, tick};
 use crate::sync::MODELLING;
-use crate::trail::real_waker;
+use crate::{frame, stack};
 
-/// Awaits between checks.
-const PERIOD: u32 = 512;
-/// Coming back after a yield takes longer, the deeper the native stack is.
-const DEEP_PERIOD: u32 = PERIOD << 7;
-const TIME_SLICE: Duration = Duration::from_millis(1);
+/// A little less than a tick, so that the second tick is enough.
+const TIME_SLICE: Duration = tick::PERIOD.saturating_sub(Duration::from_micros(100));
 
-/// Counts one await, and returns whether it must answer `Pending`. If so, `waker` has been woken.
+/// Returns whether the caller must answer `Pending`. If so, `waker` has been woken.
 #[inline(always)]
 pub(crate) fn checkpoint(waker: &Waker) -> bool {
-    !with_registers(|registers| spend(registers, 1)) && yields(waker)
+    frame::is_interrupted() && yields(waker)
 }
 
-/// The fast half of [`checkpoint`]: counts `awaits`, unless a check is due.
+/// Answers any interrupt, for a caller that must not yield.
 #[inline(always)]
-pub(crate) fn spend(Registers { budget, .. }: &Registers, awaits: u32) -> bool {
-    MODELLING || budget.get().checked_sub(awaits).map(|left| budget.set(left)).is_some()
+pub(crate) fn acknowledge() {
+    if frame::is_interrupted() {
+        answer_interrupt();
+    }
+}
+
+#[cold]
+fn answer_interrupt() {
+    // A recording needs every poll to take the slow path.
+    if !frame::is_recording() {
+        tick::answer(!MODELLING && site::with_current(|site| site.is_some_and(may_have_to_yield)));
+    }
 }
 
 #[cold]
 #[inline(never)]
 fn yields(waker: &Waker) -> bool {
-    let period = if stack::is_deep() { DEEP_PERIOD } else { PERIOD };
-    with_registers(|registers| registers.budget.set(period));
+    answer_interrupt();
     let must_yield = site::with_current(|site| {
-        // Under a foreign waker, such as that of `now_or_never`, `Pending` could change a result.
-        let Some(site) = site.filter(|site| real_waker(site.waker).will_wake(real_waker(waker)))
-        else {
+        // A waker with no data is that of `now_or_never`, where `Pending` would change a result.
+        let Some(site) = site.filter(|_| !MODELLING && !waker.data().is_null()) else {
             return false;
         };
         let now = if may_be_cancelled(site) && site.job.node().is_cancelled() {
@@ -50,7 +53,7 @@ fn yields(waker: &Waker) -> bool {
         };
         let since = site.root().overdue_since.get().map_or(now, |since| since.min(now));
         site.root().overdue_since.set(Some(since));
-        now - since >= TIME_SLICE
+        now - since >= time_slice()
     });
     if must_yield {
         waker.wake_by_ref();
@@ -58,9 +61,19 @@ fn yields(waker: &Waker) -> bool {
     must_yield
 }
 
+/// Coming back from a yield passes through every level on the native stack. A slice that grows
+/// with those keeps a deep recursion linear.
+fn time_slice() -> Duration {
+    TIME_SLICE + Duration::from_nanos(stack::ensure(stack::in_use) as u64 * 2)
+}
+
 fn keeps_others_waiting(site: &Site<'_>) -> bool {
     matches!(site.root().home, Home::Executor(executor, _) if executor.has_waiting_work())
         || site.root_site().job.is_woken()
+}
+
+fn may_have_to_yield(site: &Site<'_>) -> bool {
+    may_be_cancelled(site) || site.root().outer.is_some()
 }
 
 /// Nothing can cancel a blocked thread's own job but through its node, so none is made to find out.

@@ -9,14 +9,14 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::task::Waker;
 use std::time::Instant;
 
 use super::executor::fallback;
 use super::job::Node;
-use super::{Clock, ExecutorRef};
-use crate::registers::{Registers, with_registers, with_replaced};
-use crate::trail::{AsyncBacktrace, NameFn};
+use super::{Clock, ExecutorRef, tick};
+use crate::frame::{AsyncBacktrace, NameFn};
+use crate::registers::with_registers;
+use crate::sync::with_replaced;
 
 /// A job that is being polled. It has no [`Node`] until something needs one.
 pub(crate) trait JobSource {
@@ -36,8 +36,6 @@ pub(crate) trait JobSource {
 /// One poll of one job.
 pub(super) struct Site<'a> {
     pub(super) job: &'a dyn JobSource,
-    /// The waker that the job gave its body.
-    pub(super) waker: &'a Waker,
     rank: Rank<'a>,
 }
 
@@ -87,15 +85,6 @@ impl<'a> Site<'a> {
     }
 }
 
-/// Tells the sites on one stack apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct SiteId(usize);
-
-#[inline(always)]
-pub(crate) fn current_id(registers: &Registers) -> SiteId {
-    SiteId(registers.site.get().addr())
-}
-
 #[inline]
 pub(super) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
     let site = with_registers(|registers| registers.site.get());
@@ -108,9 +97,11 @@ pub(super) fn with_current<R>(read: impl FnOnce(Option<&Site<'_>>) -> R) -> R {
 pub(crate) fn enter<R>(
     job: &dyn JobSource,
     home: Option<&Home<'_>>,
-    waker: &Waker,
     work: impl FnOnce() -> R,
 ) -> R {
+    if !matches!(home, Some(Home::Thread(..))) {
+        tick::resume();
+    }
     with_registers(
         #[inline(always)]
         |registers| {
@@ -125,7 +116,7 @@ pub(crate) fn enter<R>(
                     outer,
                 }),
             };
-            let site = Site { job, waker, rank };
+            let site = Site { job, rank };
             with_replaced(&registers.site, (&raw const site).cast(), work)
         },
     )

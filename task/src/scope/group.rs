@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::member::{Fuse, Member};
 use crate::context::{self, TaskContext};
+use crate::frame::AsyncBacktrace;
 use crate::handles::{Job, SemiFuture};
 use crate::runtime::cell::Unstarted;
 use crate::runtime::job::Node;
 use crate::runtime::{ExecutorRef, site};
-use crate::trail::AsyncBacktrace;
 
 pub(super) struct Group<E> {
     pub(super) node: Arc<Node>,

@@ -8,10 +8,12 @@ mod lock;
 mod modelled;
 #[cfg(not(cotask_loom))]
 mod native;
+mod scoped;
 mod shard;
 mod spin;
 
 pub use lock::{Condvar, Mutex, MutexGuard};
+pub(crate) use scoped::{abort_as_not_nested, with_replaced};
 pub(crate) use shard::{SHARDS, own_shard};
 pub use spin::Spinner;
 

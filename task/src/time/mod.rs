@@ -2,7 +2,6 @@
 
 mod retry;
 mod sleep;
-mod system;
 mod timeout;
 
 pub use retry::{Backoff, Retry, retry};

@@ -4,8 +4,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use super::system::Timer;
 use crate::runtime::{Alarm, site};
+use crate::timer::Timer;
 
 /// The time on the calling task's clock: its executor's, or else the system's.
 #[inline]

@@ -1,63 +1,46 @@
-//! Random programs give the same values and drops with `Task` as with boxed futures.
+//! Random programs do the same things in the same order with tasks as with boxed futures.
 
 mod clock;
 mod interpreter;
 mod program;
 
 use std::collections::HashSet;
-use std::ops::Range;
 
-use interpreter::{Boxed, Event, Run, Tasks, run};
-use program::{Dialect, Generator};
+use interpreter::{boxed, run, tasks};
+use program::Generator;
 
-use crate::WINDOW;
-use crate::support::small_stack;
+use crate::support::{on_stack, scaled, small_stack};
 
-const SEEDS: u64 = if cfg!(miri) { 3 } else { 1500 };
 const HEIGHT: usize = 5;
 
-/// Runs each program both ways, and compares the runs after `normalise`.
-fn compare(dialect: Dialect, depths: Range<usize>, normalise: fn(&mut Run)) {
+/// Runs `seeds` programs both ways, with up to `most_padding` levels between two of their steps.
+fn compare(seeds: u64, most_padding: usize) {
+    let programs =
+        move || (0..seeds).map(move |seed| Generator::new(seed, most_padding).program(HEIGHT));
+    let expected: Vec<_> =
+        on_stack(256 << 20, move || programs().map(|program| run(&program, boxed::call)).collect());
+    let endings: HashSet<_> =
+        expected.iter().map(|run| run.result.map(|result| result.is_ok())).collect();
+    assert!(cfg!(miri) || endings.len() == 3, "some return, some panic and some are dropped");
+
     small_stack(move || {
-        let mut endings = HashSet::new();
-        for seed in 0..SEEDS {
-            let program = Generator::new(seed, dialect).program(depths.clone(), HEIGHT);
-            let (mut tasks, mut boxed) = (run::<Tasks>(&program), run::<Boxed>(&program));
-            tasks.check_that_children_are_dropped_first(seed);
-            normalise(&mut tasks);
-            normalise(&mut boxed);
-            assert_eq!(tasks, boxed, "seed {seed}: {program:?}");
-            endings.insert(tasks.result.map(|result| result.is_ok()));
+        for (seed, (program, expected)) in programs().zip(expected).enumerate() {
+            assert!(run(&program, tasks::call) == expected, "seed {seed}: {program:?}");
         }
-        assert!(cfg!(miri) || endings.len() == 3, "some return, some panic and some are dropped");
     });
 }
 
-impl Run {
-    fn check_that_children_are_dropped_first(&self, seed: u64) {
-        let mut dropped = HashSet::new();
-        for (_, event) in &self.events {
-            if let Event::LocalDropped { node, parent } = event {
-                assert!(!dropped.contains(parent), "seed {seed}: {node} outlived {parent}");
-                assert!(dropped.insert(*node), "seed {seed}: {node} was dropped twice");
-            }
-        }
-    }
+#[test]
+fn shallow_programs_agree() {
+    compare(scaled(1500) as u64, 2);
 }
 
 #[test]
-fn within_the_window_any_program_does_the_same_things_in_the_same_order() {
-    compare(Dialect::Racy, 0..WINDOW - HEIGHT, |_| {});
+fn programs_hundreds_deep_agree() {
+    compare(scaled(1000) as u64, 100);
 }
 
 #[test]
-fn at_any_depth_a_sequential_program_does_the_same_things_in_the_same_order() {
-    compare(Dialect::Sequential, 0..3 * WINDOW, |_| {});
-}
-
-/// A deep child may answer its first poll with `Pending`, so siblings may start in another order.
-#[test]
-fn at_any_depth_a_program_without_ties_does_the_same_things_at_the_same_times() {
-    compare(Dialect::Untied, WINDOW - 2 * HEIGHT..WINDOW + HEIGHT, |run| run.events.sort());
-    compare(Dialect::Untied, 0..3 * WINDOW, |run| run.events.sort());
+fn programs_thousands_deep_agree() {
+    compare(100, scaled(2500));
 }

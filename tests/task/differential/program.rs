@@ -1,6 +1,5 @@
 //! Programs, and how to make random ones.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Debug)]
@@ -14,13 +13,18 @@ pub struct Program {
 #[derive(Debug)]
 pub struct Node {
     pub id: u64,
-    /// How many levels above it do nothing but await.
-    pub padding: usize,
+    /// The levels above it that do nothing but await.
+    pub padding: Padding,
     /// How long it sleeps before its step.
     pub delay: Option<u64>,
-    /// Whether it awaits a childless task just before its step.
-    pub warms_up: bool,
     pub step: Step,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Padding {
+    pub levels: usize,
+    /// One await in so many is not direct.
+    pub indirect_every: usize,
 }
 
 #[derive(Debug)]
@@ -29,6 +33,10 @@ pub enum Step {
     Yield,
     Panic,
     Catch(Arc<Node>),
+    AwaitTry(Arc<Node>),
+    WithValue(Arc<Node>),
+    WithTaskLocal(Arc<Node>),
+    NowOrNever(Arc<Node>),
     DropUnstarted(Arc<Node>),
     PollThenAwait(Arc<Node>),
     PollThenDrop(Arc<Node>),
@@ -39,58 +47,34 @@ pub enum Step {
     Select([Arc<Node>; 2]),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    /// No task has two children at once.
-    Sequential,
-    /// No outcome depends on which of two siblings starts first.
-    Untied,
-    /// Anything, but only the root is padded.
-    Racy,
-}
-
 pub struct Generator {
     random: fastrand::Rng,
-    dialect: Dialect,
+    most_padding: usize,
     nodes: u64,
 }
 
-impl Step {
-    fn may_panic(&self) -> bool {
-        match self {
-            Self::Panic => true,
-            Self::Return | Self::Yield | Self::Catch(_) | Self::DropUnstarted(_) => false,
-            Self::PollThenAwait(child) | Self::PollThenDrop(child) | Self::Timeout(_, child) => {
-                child.step.may_panic()
-            }
-            Self::Sequence(pair)
-            | Self::Join(pair)
-            | Self::Unordered(pair)
-            | Self::Select(pair) => pair.iter().any(|child| child.step.may_panic()),
-        }
-    }
-}
-
 impl Generator {
-    pub fn new(seed: u64, dialect: Dialect) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), dialect, nodes: 0 }
+    pub fn new(seed: u64, most_padding: usize) -> Self {
+        Self { random: fastrand::Rng::with_seed(seed), most_padding, nodes: 0 }
     }
 
-    pub fn program(&mut self, depths: Range<usize>, height: usize) -> Program {
-        let root = Node { padding: self.random.usize(depths), ..self.node(height) };
-        Program { root: Arc::new(root), patience: self.random.usize(..16) }
+    pub fn program(&mut self, height: usize) -> Program {
+        Program { root: self.node(height), patience: self.random.usize(..16) }
     }
 
-    fn node(&mut self, height: usize) -> Node {
+    fn node(&mut self, height: usize) -> Arc<Node> {
         self.nodes += 1;
-        let is_padded = self.dialect != Dialect::Racy && self.random.u8(..5) == 0;
-        Node {
+        let is_padded = self.random.u8(..3) == 0;
+        let padding = Padding {
+            levels: if is_padded { self.random.usize(..=self.most_padding) } else { 0 },
+            indirect_every: [1, 2, 7, 50, usize::MAX, usize::MAX][self.random.usize(..6)],
+        };
+        Arc::new(Node {
             id: self.nodes,
-            padding: if is_padded { self.random.usize(..40) } else { 0 },
+            padding,
             delay: (self.random.u8(..4) == 0).then(|| self.duration()),
-            warms_up: self.random.bool(),
             step: if height == 0 { self.leaf() } else { self.branch(height - 1) },
-        }
+        })
     }
 
     fn leaf(&mut self) -> Step {
@@ -102,34 +86,26 @@ impl Generator {
     }
 
     fn branch(&mut self, height: usize) -> Step {
-        let choices = match self.dialect {
-            Dialect::Sequential => 8,
-            Dialect::Untied => 14,
-            Dialect::Racy => 15,
-        };
-        let could_end_its_sibling = Step::may_panic;
-        match self.random.u8(..choices) {
+        match self.random.u8(..22) {
             0 => self.leaf(),
-            1 => Step::Catch(self.node(height).into()),
-            2 => Step::DropUnstarted(self.node(height).into()),
-            3 => Step::PollThenAwait(self.node(height).into()),
-            4 => Step::Timeout(self.duration(), self.node(height).into()),
-            5..8 => Step::Sequence(self.pair(height, |_| false)),
-            8..11 => Step::Join(self.pair(height, could_end_its_sibling)),
-            11 => Step::Unordered(self.pair(height, could_end_its_sibling)),
-            12..14 => Step::Select(self.pair(height, |_| true)),
-            _ => Step::PollThenDrop(self.node(height).into()),
+            1 => Step::Catch(self.node(height)),
+            2..4 => Step::AwaitTry(self.node(height)),
+            4..6 => Step::WithValue(self.node(height)),
+            6..8 => Step::WithTaskLocal(self.node(height)),
+            8 => Step::NowOrNever(self.node(height)),
+            9 => Step::DropUnstarted(self.node(height)),
+            10 => Step::PollThenAwait(self.node(height)),
+            11 => Step::PollThenDrop(self.node(height)),
+            12 => Step::Timeout(self.duration(), self.node(height)),
+            13..17 => Step::Sequence(self.pair(height)),
+            17..19 => Step::Join(self.pair(height)),
+            19 => Step::Unordered(self.pair(height)),
+            _ => Step::Select(self.pair(height)),
         }
     }
 
-    fn pair(&mut self, height: usize, could_tie: fn(&Step) -> bool) -> [Arc<Node>; 2] {
-        [(); 2].map(|()| {
-            let mut node = self.node(height);
-            if self.dialect == Dialect::Untied && could_tie(&node.step) {
-                node.delay = Some(self.duration());
-            }
-            Arc::new(node)
-        })
+    fn pair(&mut self, height: usize) -> [Arc<Node>; 2] {
+        [(); 2].map(|()| self.node(height))
     }
 
     fn duration(&mut self) -> u64 {

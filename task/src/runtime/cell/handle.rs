@@ -13,9 +13,9 @@ use super::runnable::{self, Runnable};
 use super::state::{ACTIVE, HANDLE, HELD, MUST_FINISH, PROMISE, REF};
 use crate::context::TaskContext;
 use crate::failure::Try;
+use crate::frame::AsyncBacktrace;
 use crate::runtime::job::{Node, Outcome};
 use crate::runtime::{Executor, ExecutorRef, blocked};
-use crate::trail::AsyncBacktrace;
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
 pub(crate) struct JoinHandle<T> {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::raw::RawCell;
 use super::reference::CellLink;
 use super::state::{HELD, LINKED};
+use crate::frame::AsyncBacktrace;
 use crate::runtime::job::{Node, Outcome};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::trail::AsyncBacktrace;
 
 impl RawCell {
     /// The caller must not use this after it has let go of the cell.

@@ -11,12 +11,12 @@ use super::runnable::{Runnable, Running};
 use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
 use crate::context::TaskContext;
 use crate::failure::{Exception, Try, contain};
+use crate::frame::NameFn;
 use crate::runtime::job::{Node, Outcome, Stage};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicPtr;
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::trail::NameFn;
 use crate::{memory, stack};
 
 pub(super) struct Header {

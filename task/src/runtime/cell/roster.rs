@@ -13,11 +13,11 @@ use crossbeam_utils::CachePadded;
 use super::raw::RawCell;
 use super::reference::CellRef;
 use crate::failure::contain;
+use crate::frame::{self, AsyncBacktrace};
 use crate::runtime::site;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicU8, AtomicU32};
 use crate::sync::{Mutex, SHARDS, own_shard};
-use crate::trail::{self, AsyncBacktrace};
 
 /// A shard keeps room for this many cells when it empties.
 const KEPT_CAPACITY: usize = 256;
@@ -111,7 +111,7 @@ impl Roster {
     #[cold]
     #[inline(never)]
     pub(super) fn trace<T>(&self, cell: RawCell, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
-        let (polled, mut trace) = trail::record(|| trail::restart(false, poll));
+        let (polled, mut trace) = frame::record(|| frame::enter_root(poll));
         if polled.is_pending() {
             site::complete_trace(&mut trace);
             self.traces.lock().insert(cell.0.addr().get(), trace);

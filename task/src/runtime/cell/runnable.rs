@@ -10,12 +10,13 @@ use super::raw::RawCell;
 use super::reference::{wake_or_take, with_waker};
 use super::roster::Roster;
 use super::state::{ACTIVE, Then};
-use crate::registers::{with_registers, with_replaced};
+use crate::registers::with_registers;
 use crate::runtime::Executor;
 use crate::runtime::executor::fallback::FallbackThread;
 use crate::runtime::job::{Node, Outcome};
 use crate::runtime::site::{self, Home, JobSource};
-use crate::{context, stack, trail};
+use crate::sync::with_replaced;
+use crate::{context, frame, stack};
 
 /// One step of a task, as an [`Executor`] receives it.
 ///
@@ -146,13 +147,13 @@ impl Running {
                 (header.vtable.poll)(self.cell, self, &mut Context::from_waker(waker))
             };
             let poll = || match tracer {
-                None => trail::restart(true, poll),
+                None => frame::enter_root(poll),
                 Some(roster) => roster.trace(self.cell, poll),
             };
             // SAFETY: rule 5: the context goes with the stage.
             let poll_in = |context: *mut _| context::switch_to(unsafe { &*context }, poll);
             let poll = || header.context.with_mut(poll_in);
-            let poll = || site::enter(self, Some(&home), waker, poll);
+            let poll = || site::enter(self, Some(&home), poll);
             with_registers(|registers| {
                 with_replaced(&registers.running, ptr::from_ref(self).cast(), poll)
             })

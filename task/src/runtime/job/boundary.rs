@@ -109,7 +109,6 @@ impl<F: Future> Boundary<F> {
                 site::enter(
                     &job,
                     None,
-                    waker,
                     #[inline(always)]
                     || this.stage.poll(&job, |moment| job.ask(moment), cx),
                 )

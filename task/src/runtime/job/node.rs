@@ -8,12 +8,12 @@ use slab::Slab;
 
 use super::JobState;
 use crate::event::Event;
+use crate::frame::AsyncBacktrace;
 use crate::runtime::cell::CellLink;
 use crate::runtime::{ExecutorRef, LocalQueue, Runnable};
 use crate::sync::Mutex;
 use crate::sync::atomic::AtomicU16;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::trail::AsyncBacktrace;
 
 pub(super) type Flags = u16;
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use super::AsyncBacktrace;
+use super::{AsyncBacktrace, raise_interrupt};
 use crate::sync::per_thread;
 
 per_thread! {
@@ -15,10 +15,13 @@ per_thread! {
 /// Runs a poll that does not unwind, and finds the innermost task that suspends in it.
 pub(crate) fn record<R>(poll: impl FnOnce() -> R) -> (R, AsyncBacktrace) {
     let outer = RECORDING.with(|trace| trace.replace(Some(AsyncBacktrace::default())));
+    // Only the slow path records.
+    raise_interrupt();
     let result = poll();
     (result, RECORDING.with(|trace| trace.replace(outer)).unwrap_or_default())
 }
 
+#[inline]
 pub(crate) fn is_recording() -> bool {
     RECORDING.with(|trace| trace.borrow().is_some())
 }

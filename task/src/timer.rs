@@ -43,14 +43,14 @@ struct Shard {
 }
 
 /// Wakes a waker at its deadline. Dropping it removes it at once.
-pub(super) struct Timer {
+pub(crate) struct Timer {
     shard: usize,
     key: Key,
 }
 
 impl Timer {
     /// In a loom model there is no time, and so no timer.
-    pub(super) fn set(deadline: Instant, waker: Waker) -> Option<Self> {
+    pub(crate) fn set(deadline: Instant, waker: Waker) -> Option<Self> {
         if MODELLING {
             return None;
         }

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use super::level::{Position, with_top};
-use crate::registers::NameFn;
+use super::NameFn;
+use super::active::{names_from_current, names_from_landmark};
 
 /// The longest cycle of mutual recursion that is folded.
 const MAX_CYCLE: usize = 8;
 /// Fewer repeats than this are printed one by one.
 const MIN_REPEATS: usize = 4;
-/// A trace that is stored at a hop keeps this many tasks of each deep chain, and a few times as
-/// many in all, so that a hop costs the same at any depth.
-const STORED_PER_CHAIN: usize = 32;
-const STORED_IN_ALL: usize = 3 * STORED_PER_CHAIN;
+/// A trace that is stored at a hop keeps this many tasks at each end of a deep chain, and a few
+/// times as many in all, so that a hop costs the same at any depth.
+const STORED_PER_END: usize = 32;
+const STORED_IN_ALL: usize = 3 * STORED_PER_END;
 
 /// The library's own adapters say nothing about where the user's code is.
 const OWN_PATHS: [&str; 3] = ["cotask_task::", "cotask_executors::", "core::"];
@@ -35,26 +35,18 @@ enum Entry {
 impl AsyncBacktrace {
     /// The tasks that this thread is polling.
     pub(crate) fn here() -> Self {
-        with_top(|top| Self::walk(top, usize::MAX, usize::MAX))
+        names_from_current(|names| Self { entries: names.map(Entry::Task).collect() })
     }
 
     /// Like [`Self::here`], in bounded time.
     pub(crate) fn abridged() -> Self {
-        with_top(|top| Self::walk(top, STORED_PER_CHAIN, STORED_IN_ALL))
-    }
-
-    fn walk(mut position: Position<'_>, per_chain: usize, in_all: usize) -> Self {
-        let mut entries = Vec::new();
-        while let Some((name, outer)) = position.step_out() {
-            if entries.len() >= in_all {
-                entries.push(Entry::Gap);
-                break;
-            }
-            if position.visit_frames(per_chain, &mut |name| entries.push(Entry::Task(name))) > 0 {
-                entries.push(Entry::Gap);
-            }
-            entries.push(Entry::Task(name));
-            position = outer;
+        let mut entries: Vec<_> =
+            names_from_current(|names| names.take(STORED_IN_ALL + 1).map(Entry::Task).collect());
+        if entries.len() > STORED_IN_ALL {
+            let outer: Vec<_> = names_from_landmark(|names| names.map(Entry::Task).collect());
+            entries.truncate(STORED_PER_END);
+            entries.push(Entry::Gap);
+            entries.extend(&outer[outer.len().saturating_sub(STORED_PER_END)..]);
         }
         Self { entries }
     }
@@ -62,7 +54,7 @@ impl AsyncBacktrace {
     /// Cuts the middle out of a trace that has grown long over many hops.
     pub(crate) fn abridge(&mut self) {
         if self.entries.len() > 2 * STORED_IN_ALL {
-            let middle = STORED_IN_ALL..self.entries.len() - STORED_PER_CHAIN;
+            let middle = STORED_IN_ALL..self.entries.len() - STORED_PER_END;
             self.entries.splice(middle, [Entry::Gap]);
             self.entries.shrink_to_fit();
         }
@@ -85,11 +77,16 @@ impl AsyncBacktrace {
     /// [`type_name`](std::any::type_name), so their form may change.
     pub fn functions(&self) -> impl Iterator<Item = &'static str> {
         let names = self.entries.iter().map(|entry| match entry {
-            Entry::Task(name) => name().trim_end_matches("::{{closure}}"),
+            Entry::Task(name) => function_name(*name),
             Entry::Gap => "...",
         });
         names.filter(|name| !OWN_PATHS.iter().any(|path| name.starts_with(path)))
     }
+}
+
+/// The path of the function that made the future `name`.
+pub(crate) fn function_name(name: NameFn) -> &'static str {
+    name().trim_end_matches("::{{closure}}")
 }
 
 /// The length of the cycle that `names` starts with, and how often it runs.

@@ -1,11 +1,11 @@
-//! A deep child is handed to the trampoline. Its parent may still do anything to it that safe code can.
+//! A child has suspended with a chain beneath it. Its parent may do anything to it that safe code can.
 
 use std::future::{pending, poll_fn};
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::{mem, thread};
 
-use cotask::{ScopedTask, Task, blocking_wait, promise, yield_now};
+use cotask::{ScopedTask, Task, blocking_wait, promise, task_block, yield_now};
 use futures::executor::block_on;
 use futures::future::{Either, select};
 use futures::poll;
@@ -50,6 +50,27 @@ fn a_half_polled_child_is_awaited_in_the_same_poll() {
         let mut child = pin!(slow(1));
         half_poll(child.as_mut()).await;
         child.await
+    });
+}
+
+#[test]
+fn a_half_polled_child_is_moved_and_awaited_directly() {
+    check(1, || {
+        task_block!(Task, async {
+            let mut child = slow(1);
+            assert!(poll!(&mut child).is_pending());
+            child.await
+        })
+    });
+}
+
+#[test]
+fn a_child_that_is_polled_once_starts_while_its_parent_waits_for_something_else() {
+    check((), || async {
+        let (sender, sent) = futures::channel::oneshot::channel();
+        let mut child = beneath(40, Task::new(async { sender.send(()) }));
+        assert!(poll!(&mut child).is_ready());
+        sent.await.unwrap();
     });
 }
 

@@ -1,0 +1,205 @@
+//! The thread-local words that every await touches: the current frame, and the *window*.
+//!
+//! The window is a short stretch of the native stack that is known to have a red zone beneath it.
+//! An await inside it polls its child at once, and any other takes a slow path. So one comparison
+//! stands for all that is rare: a deep recursion, a stack that is full or foreign, and an
+//! *interrupt*, which is a window of no size.
+//!
+//! # Ownership
+//!
+//! 1. The current frame is the base, or a frame whose poll is under way further up the stack, or
+//!    one that such a poll has lent to [`with_current`]. So it is alive, and so are all above it.
+//!    The same goes for the landmark.
+//! 2. That holds only while polls nest, which stackful coroutines can break. Each poll checks as it
+//!    ends, before any frame could be freed while the list still names it.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::{Frame, NameFn};
+use crate::stack;
+use crate::sync::global::atomic::AtomicUsize;
+use crate::sync::global::atomic::Ordering::Relaxed;
+use crate::sync::{abort_as_not_nested, per_thread, with_replaced};
+
+/// Large enough that few awaits meet its end, and small enough that a panic has little to unwind.
+const WINDOW: usize = 8 << 10;
+pub(super) const INTERRUPTED: usize = 0;
+/// The bytes of frames that a landmark should have above it.
+const ABOVE_LANDMARK: usize = 1 << 10;
+
+/// The words stand together so that an await finds them by one address.
+struct Active {
+    current: Cell<Frame>,
+    /// A frame near the top of the list, by which its far end is found without a long walk.
+    landmark: Cell<Frame>,
+    window_top: Cell<usize>,
+    /// The only word that other threads write. It orders nothing.
+    window_size: AtomicUsize,
+}
+
+per_thread! {
+    static ACTIVE: Active = Active {
+        current: Cell::new(Frame::BASE),
+        landmark: Cell::new(Frame::BASE),
+        window_top: Cell::new(0),
+        window_size: AtomicUsize::new(INTERRUPTED),
+    };
+}
+
+#[inline(always)]
+fn with_active<R>(borrower: impl FnOnce(&Active) -> R) -> R {
+    // Outside `with`, which a large closure would keep from being inlined.
+    // SAFETY: the words have no destructor, so they last as long as the thread that is in this call.
+    borrower(unsafe { ACTIVE.with(NonNull::from_ref).as_ref() })
+}
+
+/// The innermost frame that this thread is polling, or [`Frame::BASE`].
+#[inline(always)]
+pub(crate) fn current() -> Frame {
+    with_active(|active| active.current.get())
+}
+
+/// Runs `work` as if `frame` had called it.
+///
+/// # Safety
+///
+/// `frame` and those above it stay alive, and keep their parents, throughout.
+#[inline(always)]
+pub(crate) unsafe fn with_current<R>(frame: Frame, work: impl FnOnce() -> R) -> R {
+    with_active(
+        #[inline(always)]
+        |active| with_replaced(&active.current, frame, work),
+    )
+}
+
+/// Runs the poll of a task that no other awaits in place: beneath no frame, and with its red zone.
+#[inline(always)]
+pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
+    stack::ensure(|| {
+        with_active(|active| {
+            let is_in_window = is_in_window();
+            if !is_in_window && active.current.get() != Frame::BASE {
+                // A recursion through nested roots would otherwise never meet the end of a window.
+                raise_interrupt();
+            }
+            let top = if is_in_window { active.window_top.get() } else { top_of_new_window() };
+            let poll = || with_replaced(&active.landmark, Frame::BASE, poll);
+            let poll = || with_replaced(&active.current, Frame::BASE, poll);
+            with_replaced(&active.window_top, top, poll)
+        })
+    })
+}
+
+/// Runs `poll` with `frame` as the landmark, unless the present one has enough frames above it.
+///
+/// # Safety
+///
+/// As for [`with_current`], until nothing is left of `poll` but to free `frame`.
+#[inline(always)]
+pub(crate) unsafe fn with_landmark<R>(frame: Frame, poll: impl FnOnce() -> R) -> R {
+    with_active(|active| {
+        let landmark = active.landmark.get();
+        // SAFETY: rule 1.
+        let landmark = if unsafe { landmark.held() } < ABOVE_LANDMARK { frame } else { landmark };
+        with_replaced(&active.landmark, landmark, poll)
+    })
+}
+
+/// Lends the names of the current frame and of those above it.
+pub(super) fn names_from_current<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
+    with_active(|active| read(Names(active.current.get(), PhantomData)))
+}
+
+/// Lends the names of the landmark and of the frames above it.
+pub(super) fn names_from_landmark<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
+    with_active(|active| read(Names(active.landmark.get(), PhantomData)))
+}
+
+/// The names of a frame and of those above it, which rule 1 keeps alive for `'a`.
+pub(super) struct Names<'a>(Frame, PhantomData<&'a ()>);
+
+impl Iterator for Names<'_> {
+    type Item = NameFn;
+
+    fn next(&mut self) -> Option<NameFn> {
+        let frame = Some(self.0).filter(|frame| *frame != Frame::BASE)?;
+        // SAFETY: rule 1, and only the base has no parent.
+        unsafe {
+            self.0 = frame.parent();
+            Some(frame.name())
+        }
+    }
+}
+
+/// The time for which a frame is polled.
+pub(super) struct Activation(Frame);
+
+impl Activation {
+    /// # Safety
+    ///
+    /// The caller may poll `frame`, which takes `size` bytes, and drops this when it has.
+    #[inline(always)]
+    pub(super) unsafe fn begin(frame: Frame, size: usize) -> Self {
+        let parent = with_active(|active| active.current.replace(frame));
+        // SAFETY: rule 1, and passed on from the caller.
+        unsafe { frame.attach(parent, size) };
+        Self(frame)
+    }
+}
+
+impl Drop for Activation {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: `begin` gave the frame its parent.
+        let parent = unsafe { self.0.parent() };
+        if with_active(|active| active.current.replace(parent)) != self.0 {
+            abort_as_not_nested();
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_in_window() -> bool {
+    with_active(|active| {
+        active.window_top.get().wrapping_sub(stack::position()) < active.window_size.load(Relaxed)
+    })
+}
+
+/// Runs `work` with a window that begins here. The caller is inside [`stack::ensure`].
+#[inline(always)]
+pub(crate) fn with_window<R>(work: impl FnOnce() -> R) -> R {
+    with_active(
+        #[inline(always)]
+        |active| with_replaced(&active.window_top, top_of_new_window(), work),
+    )
+}
+
+#[inline(always)]
+fn top_of_new_window() -> usize {
+    // Inlining can put the callee's locals above this position.
+    stack::position() + WINDOW / 8
+}
+
+#[inline(always)]
+pub(crate) fn is_interrupted() -> bool {
+    with_active(|active| active.window_size.load(Relaxed)) == INTERRUPTED
+}
+
+/// Sends this thread's awaits down the slow path, until [`clear_interrupt`]. A thread begins so.
+#[inline]
+pub(crate) fn raise_interrupt() {
+    with_active(|active| active.window_size.store(INTERRUPTED, Relaxed));
+}
+
+#[inline]
+pub(crate) fn clear_interrupt() {
+    with_active(|active| active.window_size.store(WINDOW, Relaxed));
+}
+
+/// The word that stands for an interrupt. It lasts until the thread has run its destructors.
+pub(super) fn interrupt_word() -> NonNull<AtomicUsize> {
+    with_active(|active| NonNull::from_ref(&active.window_size))
+}

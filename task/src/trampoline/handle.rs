@@ -1,0 +1,93 @@
+//! The owner of a frame.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll};
+
+use super::DirectAwait;
+use super::dispatch::{destroy, poll_direct, poll_root};
+use crate::frame::{Frame, Out};
+
+/// Owns a frame whose future gives a `T` and may borrow for `'a`. With `SEND`, that future is
+/// `Send`.
+pub(crate) struct Handle<'a, T, const SEND: bool> {
+    /// `None` once the output has been taken.
+    frame: Option<Frame>,
+    future: PhantomData<fn() -> (&'a (), T)>,
+}
+
+// SAFETY: the future is `Send`, and so are those of the frames linked beneath it, whose handles it
+// holds. An output never stays in a frame beyond the poll that made it.
+unsafe impl<T> Send for Handle<'_, T, true> {}
+// SAFETY: a shared reference gives no access to the frame.
+unsafe impl<T> Sync for Handle<'_, T, true> {}
+
+impl<'a, T> Handle<'a, T, true> {
+    #[inline(always)]
+    pub(crate) fn new(future: impl IntoFuture<Output = T, IntoFuture: Send + 'a>) -> Self {
+        Self::holding(future)
+    }
+
+    pub(crate) fn into_local(mut self) -> Handle<'a, T, false> {
+        Handle { frame: self.frame.take(), future: PhantomData }
+    }
+}
+
+impl<'a, T> Handle<'a, T, false> {
+    #[inline(always)]
+    pub(crate) fn local(future: impl IntoFuture<Output = T, IntoFuture: 'a>) -> Self {
+        Self::holding(future)
+    }
+}
+
+impl<T, const SEND: bool> Handle<'_, T, SEND> {
+    #[inline(always)]
+    fn holding(future: impl IntoFuture<Output = T>) -> Self {
+        // SAFETY: a `MaybeUninit` does not drop the future.
+        let frame = unsafe { Frame::new(&MaybeUninit::new(future.into_future())) };
+        Self { frame: Some(frame), future: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
+        // SAFETY: see `poll_by`.
+        self.poll_by(
+            #[inline(always)]
+            |frame, out| unsafe { poll_root(frame, cx, out) },
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn poll_direct(&mut self, cx: &mut Context<'_>, _: &DirectAwait) -> Poll<T> {
+        let address = ptr::from_mut(self).addr();
+        // SAFETY: see `poll_by`, and we have the proof.
+        self.poll_by(
+            #[inline(always)]
+            |frame, out| unsafe { poll_direct(frame, cx, out, address) },
+        )
+    }
+
+    /// Gives `poll` our frame, whose borrows last as long as `self`, and room for a `T`.
+    #[inline(always)]
+    fn poll_by(&mut self, poll: impl FnOnce(Frame, Out) -> bool) -> Poll<T> {
+        let frame = self.frame.expect("a task was polled after it had ended");
+        let mut output = MaybeUninit::<T>::uninit();
+        if !poll(frame, NonNull::from_mut(&mut output).cast()) {
+            return Poll::Pending;
+        }
+        self.frame = None;
+        // SAFETY: a poll that ends writes its output.
+        Poll::Ready(unsafe { output.assume_init() })
+    }
+}
+
+impl<T, const SEND: bool> Drop for Handle<'_, T, SEND> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(frame) = self.frame {
+            // SAFETY: rule 1, and the borrows last as long as `self`.
+            unsafe { destroy(frame) };
+        }
+    }
+}

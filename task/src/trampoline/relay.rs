@@ -1,0 +1,79 @@
+//! Keeps a long line of foreign wakers from overflowing the stack.
+//!
+//! A combinator such as `FuturesUnordered` gives each child a waker that wakes its own. With one at
+//! every level, a wake recurses through them all. So every so often on the way down, if the waker
+//! has changed, a task passes on a *relay*, which makes sure of the stack before it wakes. The task
+//! keeps its relay, so that what is beneath it sees the same waker at each poll.
+#![deny(unsafe_code)]
+
+use std::cell::Cell;
+use std::mem;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+
+use crate::stack;
+use crate::sync::{per_thread, with_replaced};
+
+/// The stack that polls use between two relays. A wake uses about as much.
+const SPACING: usize = 16 << 10;
+
+per_thread! {
+    static LAST: Cell<Option<Mark>> = Cell::new(None);
+}
+
+/// The last place on the stack where a relay was considered, and the waker that went on from there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Mark {
+    stack: usize,
+    waker: *const (),
+}
+
+pub(super) struct Relay(Arc<Target>);
+
+struct Target(Waker);
+
+/// Runs `poll` with the task's waker, or with its `relay`, which is made if one is due.
+#[inline(always)]
+pub(super) fn with_relay<R>(
+    relay: &mut Option<Relay>,
+    cx: &mut Context<'_>,
+    poll: impl FnOnce(&mut Context<'_>) -> R,
+) -> R {
+    let mut here = Mark { stack: stack::in_use(), waker: cx.waker().data() };
+    let mut needs_relay = relay.is_some();
+    match LAST.with(Cell::get) {
+        Some(last) if !needs_relay && here.stack < last.stack + SPACING => here = last,
+        // A waker with no data leads nowhere.
+        Some(last) => needs_relay |= here.waker != last.waker && !here.waker.is_null(),
+        None => {}
+    }
+    let relayed = needs_relay.then(|| Relay::waker_for(relay, cx.waker()));
+    here.waker = relayed.as_ref().map_or(here.waker, Waker::data);
+    let mut cx = Context::from_waker(relayed.as_ref().unwrap_or(cx.waker()));
+    LAST.with(|last| with_replaced(last, Some(here), || poll(&mut cx)))
+}
+
+impl Relay {
+    #[cold]
+    fn waker_for(relay: &mut Option<Self>, target: &Waker) -> Waker {
+        let kept = relay.take().filter(|relay| relay.0.0.will_wake(target));
+        let kept = kept.unwrap_or_else(|| Self(Arc::new(Target(target.clone()))));
+        Waker::from(relay.insert(kept).0.clone())
+    }
+}
+
+impl Wake for Target {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        stack::ensure(|| self.0.wake_by_ref());
+    }
+}
+
+impl Drop for Target {
+    fn drop(&mut self) {
+        stack::ensure(|| drop(mem::replace(&mut self.0, Waker::noop().clone())));
+    }
+}
