@@ -1,4 +1,4 @@
-//! One job at a time, on another executor's threads.
+//! One runnable at a time, on another executor's threads.
 //!
 //! Whoever queues a job on an idle executor starts a *drain*: a task on the parent that runs jobs
 //! until there are none. `is_draining` changes under the queue's lock, so there is never a second

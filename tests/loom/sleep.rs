@@ -87,6 +87,36 @@ fn a_job_behind_a_busy_worker_is_stolen() {
 }
 
 #[test]
+fn a_child_of_another_priority_reaches_a_worker_that_is_falling_asleep() {
+    for priority in [Priority::Low, Priority::High] {
+        on_pool(2, move |pool| {
+            let (done, until_done) = signal();
+            pool.with_priority(priority).spawn(async {
+                let (release, until_released) = signal();
+                current_executor().unwrap().spawn(async { release() });
+                until_released();
+                done();
+            });
+            until_done();
+        });
+    }
+}
+
+#[test]
+fn a_task_is_stolen_from_beneath_its_siblings_children() {
+    on_pool(2, |pool| {
+        let (done, until_done) = signal();
+        pool.run(|| {
+            let (pool, (release, until_released)) = (current_executor().unwrap(), signal());
+            let grandchild = async { (until_released(), done()) };
+            pool.spawn(async { drop(current_executor().unwrap().spawn(grandchild)) });
+            pool.spawn(async { release() });
+        });
+        until_done();
+    });
+}
+
+#[test]
 fn a_new_worker_takes_a_job_from_behind_a_busy_one() {
     on_pool(1, |pool| {
         let ((release, until_released), (done, until_done)) = (signal(), signal());
@@ -149,18 +179,18 @@ fn a_retired_worker_does_not_sleep_on() {
 }
 
 #[test]
-fn a_searcher_passes_on_a_job_in_a_seat_that_came_while_it_slept() {
+fn a_searcher_passes_on_a_job_in_a_queue_that_came_while_it_slept() {
     on_sleeping_pool(2, 1, |pool| {
         pool.resize(3).unwrap();
         loom::explore();
         let ((start, until_started), (done, until_done)) = (signal(), signal());
         let (proceed, until_told) = signal();
-        let inbox = pool.with_priority(Priority::High);
+        let urgent = pool.with_priority(Priority::High);
         pool.run(move || {
             start();
             until_told();
             let ((release, until_released), (finish, until_finished)) = (signal(), signal());
-            inbox.spawn(async { (until_released(), finish()) });
+            urgent.spawn(async { (until_released(), finish()) });
             current_executor().unwrap().spawn(async { release() });
             until_finished();
             done();

@@ -31,7 +31,7 @@ pub fn ping_pong(rounds: Tally) -> Task<()> {
     })
 }
 
-fn for_ever<F: Future + Send + 'static>(rounds: Tally, step: fn() -> F) -> Task<()> {
+pub fn for_ever<F: Future + Send + 'static>(rounds: Tally, step: fn() -> F) -> Task<()> {
     Task::new(async move {
         loop {
             step().await;

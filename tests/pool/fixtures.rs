@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use cotask::{CpuThreadPool, SemiFuture, blocking_wait};
+use cotask::{CpuThreadPool, ExecutorRef, SemiFuture, blocking_wait, current_executor};
 use futures::channel::oneshot;
 
 use crate::support::tally::{Tally, on_drop};
@@ -18,6 +18,11 @@ pub fn with_each_size(test: impl Fn(usize) + Copy + Send + 'static) {
         eprintln!("with {size} workers");
         watchdog(move || test(size));
     }
+}
+
+/// The executor of the calling task.
+pub fn here() -> ExecutorRef {
+    current_executor().unwrap()
 }
 
 /// A pool, and a count of its threads that have started and stopped.

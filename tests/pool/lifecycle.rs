@@ -324,7 +324,7 @@ fn a_wait_of_over_five_seconds_tells_the_hook_once_what_it_waits_for() {
         let (began, closed) = (Instant::now(), pool.join_async());
         let report = reported.wait_for(1).remove(0);
         assert!(began.elapsed() >= Duration::from_secs(5));
-        assert!(report.contains("1 running jobs, 0 queued jobs and 1 unfinished"), "{report}");
+        assert!(report.contains("1 running tasks, 0 queued tasks and 1 unfinished"), "{report}");
         assert!(report.contains("waits_for_the_gate"), "{report}");
         drop((held, key));
         blocking_wait(closed);

@@ -24,3 +24,4 @@ mod stress;
 #[path = "../support/mod.rs"]
 mod support;
 mod thread_exit;
+mod waiting;

@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::CpuThreadPool;
-use super::config::Config;
+use super::config::{Config, core_count};
 
 /// Configures a [`CpuThreadPool`].
 ///
@@ -45,13 +45,13 @@ impl PoolBuilder {
         self
     }
 
-    /// Runs `hook` on each thread before its first job. Its panic goes to the failure hook.
+    /// Runs `hook` on each thread before its first task. Its panic goes to the failure hook.
     pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.config.on_start = Some(Box::new(hook));
         self
     }
 
-    /// Runs `hook` on each thread after its last job. Its panic goes to the failure hook.
+    /// Runs `hook` on each thread after its last task. Its panic goes to the failure hook.
     pub fn on_thread_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.config.on_stop = Some(Box::new(hook));
         self
@@ -77,7 +77,7 @@ impl PoolBuilder {
                 "a thread's name cannot contain NUL",
             ));
         }
-        CpuThreadPool::start(self.config, self.threads.unwrap_or_else(num_cpus::get))
+        CpuThreadPool::start(self.config, self.threads.unwrap_or_else(core_count))
     }
 }
 

@@ -1,5 +1,8 @@
 //! How a pool's threads are set up.
 
+use std::num::NonZero;
+use std::thread::available_parallelism;
+
 type Hook = Box<dyn Fn() + Send + Sync>;
 
 pub(super) struct Config {
@@ -22,4 +25,9 @@ impl Default for Config {
             tokio: None,
         }
     }
+}
+
+/// The number of cores that the process may use, given its affinity and CPU quota.
+pub(super) fn core_count() -> usize {
+    available_parallelism().map_or(1, NonZero::get)
 }

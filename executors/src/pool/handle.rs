@@ -8,8 +8,8 @@ use cotask_task::__private::sync::{global, thread};
 use cotask_task::{Executor, ExecutorRef, Runnable, SemiFuture, promise};
 use futures_task::{FutureObj, Spawn, SpawnError};
 
-use super::config::Config;
-use super::shared::{Lane, Shared};
+use super::config::{Config, core_count};
+use super::shared::{Prioritized, Shared};
 use super::worker::with_local;
 use super::{PoolBuilder, PoolStats, Priority};
 
@@ -22,8 +22,9 @@ static GLOBAL: global::LazyLock<CpuThreadPool> = global::LazyLock::new(|| {
 
 /// A work-stealing pool of threads for tasks that compute.
 ///
-/// Each worker runs its jobs first in, first out, except that a child which is awaited straight
-/// after its start runs next. Idle workers use no CPU. Clones are handles to the same pool.
+/// A worker runs the tasks that a task has started next, in order, so recursion goes depth first and
+/// holds little memory. All else runs first in, first out, and gets a turn every millisecond. Idle
+/// workers use no CPU. Clones are handles to the same pool.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, blocking_wait};
@@ -81,9 +82,10 @@ impl CpuThreadPool {
 
     pub(super) fn start(config: Config, threads: usize) -> io::Result<Self> {
         let pool = Shared::new(config);
-        let lane =
-            |priority| ExecutorRef::from_arc(Arc::new(Lane { pool: pool.clone(), priority }));
-        let (low, high) = (lane(Priority::Low), lane(Priority::High));
+        let at = |priority| {
+            ExecutorRef::from_arc(Arc::new(Prioritized { pool: pool.clone(), priority }))
+        };
+        let (low, high) = (at(Priority::Low), at(Priority::High));
         let owner = Owner {
             normal: ExecutorRef::from_arc(pool.clone()),
             low,
@@ -93,7 +95,7 @@ impl CpuThreadPool {
         };
         if let Err(error) = owner.pool.resize(threads) {
             // No worker is left to close it.
-            owner.pool.crew.close();
+            owner.pool.registry.close();
             return Err(error);
         }
         Ok(Self(Arc::new(owner)))
@@ -137,7 +139,7 @@ impl CpuThreadPool {
     }
 
     /// Changes the number of workers, without waiting. One that is no longer needed leaves after
-    /// the job that it has in hand, and no job is lost.
+    /// the step that it has in hand, and no task is lost.
     ///
     /// # Errors
     ///
@@ -238,13 +240,13 @@ impl Drop for Owner {
 /// [`new`](CpuThreadPool::new) does.
 impl Default for CpuThreadPool {
     fn default() -> Self {
-        Self::new(num_cpus::get())
+        Self::new(core_count())
     }
 }
 
 impl Executor for CpuThreadPool {
-    fn submit(&self, job: Runnable) {
-        self.0.pool.submit(job);
+    fn submit(&self, runnable: Runnable) {
+        self.0.pool.submit(runnable);
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use cotask_task::Failure;
 #[cfg(feature = "tokio")]
 use {cotask_task::__private::tokio_worker_flavor, tokio::runtime::RuntimeFlavor};
 
-use super::seat::Seat;
+use super::local_queue::LocalQueue;
 use super::shared::Shared;
 use super::sleep::LastLook;
 
@@ -26,6 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
 const TASKS_SHOWN: usize = 8;
 
+/// Woken when the last suspended task has ended, to have a worker see whether the pool can close.
 struct LookAgain(Weak<Shared>);
 
 impl Wake for LookAgain {
@@ -47,40 +48,41 @@ impl Shared {
         self.sleep.wake(1);
     }
 
-    /// What a worker sees, under the lock that every sleeper needs to get up.
-    pub(super) fn last_look(&self, own: &Seat, is_watched: bool) -> LastLook {
-        let longest = self.crew.seats().iter().map(|seat| seat.exact_len()).max().unwrap_or(0);
-        if own.is_retired() || !self.inbox.is_empty() || longest > usize::from(is_watched) {
+    /// What a worker sees just before it sleeps, under the lock that every sleeper needs to get up.
+    pub(super) fn last_look(&self, own: &LocalQueue, is_watched: bool) -> LastLook {
+        let longest =
+            self.registry.queues().iter().map(|queue| queue.exact_len()).max().unwrap_or(0);
+        if own.is_retired() || !self.injector.is_empty() || longest > usize::from(is_watched) {
             return LastLook::Work;
         }
         let is_finished = self.is_stopping.load(Relaxed)
             && longest == 0
-            && self.sleep.sleepers() == self.crew.working()
+            && self.sleep.sleepers() == self.registry.working()
             && self.roster.is_empty();
         if is_finished { LastLook::Finished } else { LastLook::Nothing }
     }
 
-    /// Keeps a thread that has no seat until one is vacant. Gives `None` if it should exit.
-    pub(super) fn stand_by(&self) -> Option<Arc<Seat>> {
-        self.crew.stand_down();
+    /// Keeps a thread that has no queue until one needs an owner. Gives `None` if it should exit.
+    pub(super) fn wait_as_spare(&self) -> Option<Arc<LocalQueue>> {
+        self.registry.become_spare();
         self.sleep.wake(1);
         if self.sleep.is_closed() {
-            self.crew.close();
-            // Pairs with the fence in `post`.
+            self.registry.close();
+            // Pairs with the fence in `inject`.
             fence(SeqCst);
-            self.inbox.cancel_all();
+            self.injector.cancel_all();
         }
-        self.crew.wait_for_seat()
+        self.registry.wait_for_queue()
     }
 
     /// Blocks until a stopping pool's threads have exited.
     pub(super) fn wait_until_closed(&self) {
         let wait = || {
-            if !self.crew.wait_until_empty(PATIENCE) {
+            if !self.registry.wait_until_empty(PATIENCE) {
                 report(Failure::Stalled(self.describe_stall()));
-                while !self.crew.wait_until_empty(PATIENCE) {}
+                while !self.registry.wait_until_empty(PATIENCE) {}
             }
-            self.crew.join_threads();
+            self.registry.join_threads();
         };
         block_in_place(|| {
             // The pool's tasks may need this worker's. No other thread has any to hand on.
@@ -95,8 +97,8 @@ impl Shared {
     fn describe_stall(&self) -> String {
         let stats = self.stats();
         let mut text = format!(
-            "the pool `{}` has been stopping for over {PATIENCE:?}. It waits for {} running jobs, \
-             {} queued jobs and {} unfinished tasks that have suspended",
+            "the pool `{}` has been stopping for over {PATIENCE:?}. It waits for {} running tasks, \
+             {} queued tasks and {} unfinished tasks that have suspended",
             self.config.name, stats.running, stats.queued, stats.suspended,
         );
         #[cfg(feature = "tokio")]

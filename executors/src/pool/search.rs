@@ -1,41 +1,54 @@
-//! How a worker with an empty queue finds a job.
+//! How a worker gets runnables from outside its own queue.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cotask_task::__private::sync::{MODELLING, Spinner};
 use cotask_task::Runnable;
 
-use super::crew::Seats;
-use super::inbox::Priority;
-use super::seat::Seat;
+use super::injector::Priority;
+use super::local_queue::LocalQueue;
+use super::registry::Queues;
+use super::run_queue::RunQueue;
 use super::shared::Shared;
 
-/// A look at another seat takes its cache line from a busy worker, so looks are this far apart.
+/// How many runnables a worker moves from the injector to its queue at a time.
+pub(super) const BATCH: usize = 64;
+/// A look at another queue takes its cache line from a busy worker, so looks are this far apart.
 const BETWEEN_LOOKS: Duration = Duration::from_micros(4);
 /// A queue this short is stolen from only if it has not run empty between two looks. Otherwise its
-/// own worker is keeping up, and would be done with a job before a thief had fetched it.
+/// own worker is keeping up, and would be done with a runnable before a thief had fetched it.
 const SHORT_QUEUE: usize = 4;
-/// How many jobs a worker moves from the inbox to its seat at a time.
-const BATCH: usize = 64;
 
-pub(super) struct Search {
-    seats: Seats,
-    /// Each seat's count of refills at the last look.
-    refills_seen: Vec<Option<usize>>,
+pub(super) struct Search<'a> {
+    pool: &'a Shared,
+    own: &'a Arc<LocalQueue>,
+    queues: Queues,
+    /// For each of `queues`, what it showed at the last look.
+    seen: Vec<Seen>,
     last_look: Option<Instant>,
-    /// Whether a worker has been seen making jobs that could not be stolen.
+    /// Whether a worker has been seen running what it queues too soon for it to be stolen.
     saw_churn: bool,
+    /// Runnables on their way to the worker's own queue.
     batch: Vec<Runnable>,
     spinner: Spinner,
     random: fastrand::Rng,
 }
 
-impl Search {
-    pub(super) fn new(pool: &Shared) -> Self {
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    refills: Option<usize>,
+    steps: Option<u64>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(pool: &'a Shared, own: &'a Arc<LocalQueue>) -> Self {
         Self {
-            seats: pool.crew.seats(),
-            refills_seen: Vec::new(),
+            pool,
+            own,
+            queues: pool.registry.queues(),
+            seen: Vec::new(),
             last_look: None,
             saw_churn: false,
             batch: Vec::new(),
@@ -44,114 +57,140 @@ impl Search {
         }
     }
 
-    /// Finds a job, sleeping for as long as it takes. Gives `None` if the seat or the pool has
-    /// closed.
-    pub(super) fn find(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<(Runnable, Priority)> {
-        if let Some(job) = self.take_from_inbox(pool, own) {
-            return Some((job, Priority::Normal));
-        }
+    /// Finds a runnable for a worker whose queue is empty, sleeping for as long as it takes. Gives
+    /// `None` if that queue has been retired or the pool has closed.
+    pub(super) fn find(&mut self) -> Option<(Runnable, Priority)> {
+        let (pool, own) = (self.pool, self.own);
         pool.sleep.begin_search();
-        self.forget();
+        self.seen.clear();
+        (self.last_look, self.saw_churn) = (None, false);
         let found = loop {
             if own.is_retired() || pool.sleep.is_closed() {
                 break None;
             }
-            if let Some(found) = self.spin(pool, own) {
+            if let Some(found) = self.spin() {
                 break Some(found);
             }
             own.shrink();
-            let watches = std::mem::take(&mut self.saw_churn);
+            pool.injector.shrink();
+            let watches = mem::take(&mut self.saw_churn);
             pool.sleep.sleep(watches, |is_watched| pool.last_look(own, is_watched));
             self.spinner.woke();
         };
         pool.sleep.end_search(|| {
-            pool.crew.refresh(&mut self.seats);
-            !pool.inbox.is_empty() || self.seats.iter().any(|seat| seat.len() > 0)
+            pool.registry.refresh(&mut self.queues);
+            !pool.injector.is_empty() || self.queues.have_work()
         });
         found
     }
 
-    /// Moves a batch of outside submissions to the back of the worker's queue.
-    pub(super) fn admit(&mut self, pool: &Shared, own: &Seat) {
-        self.batch.extend(pool.inbox.drain(Priority::Normal).take(BATCH));
-        self.keep_batch(pool, own);
-    }
-
-    fn take_from_inbox(&mut self, pool: &Shared, own: &Seat) -> Option<Runnable> {
-        let first = pool.inbox.pop(Priority::Normal)?;
-        if pool.inbox.has(Priority::Normal) {
-            self.admit(pool, own);
-        }
+    /// Takes the first outside submission, and moves a batch of the next to the worker's queue.
+    pub(super) fn take_injected(&mut self) -> Option<Runnable> {
+        let injector = &self.pool.injector;
+        let first = injector.has(Priority::Normal).then(|| injector.pop(Priority::Normal))??;
+        self.admit_injected();
         Some(first)
     }
 
-    fn keep_batch(&mut self, pool: &Shared, own: &Seat) {
-        if !self.batch.is_empty() {
-            own.append(&mut self.batch);
-            self.batch.drain(..).for_each(|refused| pool.post(Priority::Normal, refused));
-            // While it was in neither queue, a worker may have seen nothing and gone to sleep.
-            pool.sleep.announce();
+    /// Moves a batch of outside submissions to the worker's queue, and says whether there were any.
+    #[inline]
+    pub(super) fn admit_injected(&mut self) -> bool {
+        let has_any = self.pool.injector.has(Priority::Normal);
+        if has_any {
+            self.batch.extend(self.pool.injector.drain(Priority::Normal).take(BATCH));
+            self.keep_batch(RunQueue::append);
         }
+        has_any
     }
 
-    fn forget(&mut self) {
-        self.refills_seen.clear();
-        (self.last_look, self.saw_churn) = (None, false);
+    /// For a busy worker: steals from a queue whose owner has not ended a step since the last call.
+    pub(super) fn steal_from_stalled(&mut self) {
+        self.steal(|victim, seen| {
+            let steps = Some(victim.steps());
+            mem::replace(&mut seen.steps, steps) == steps
+        });
+        self.keep_batch(RunQueue::prepend);
     }
 
-    fn spin(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<(Runnable, Priority)> {
-        if pool.sleep.searchers() > pool.max_spinners {
-            return self.probe(pool, own);
+    fn spin(&mut self) -> Option<(Runnable, Priority)> {
+        if self.pool.sleep.searchers() > self.pool.max_spinners {
+            return self.probe();
         }
         let mut spinner = self.spinner;
-        let found = spinner.spin(|| self.probe(pool, own));
+        let found = spinner.spin(|| self.probe());
         self.spinner = spinner;
         found
     }
 
-    fn probe(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<(Runnable, Priority)> {
-        let posted = |priority| pool.inbox.pop(priority).map(|job| (job, priority));
-        posted(Priority::High)
-            .or_else(|| {
-                let normal = self.take_from_inbox(pool, own).or_else(|| self.steal(pool, own));
-                normal.map(|job| (job, Priority::Normal))
-            })
-            .or_else(|| posted(Priority::Low))
+    /// Looks everywhere once, in the order of priority.
+    fn probe(&mut self) -> Option<(Runnable, Priority)> {
+        let injector = &self.pool.injector;
+        let pop = |priority| injector.pop(priority).map(|runnable| (runnable, priority));
+        pop(Priority::High).or_else(|| {
+            let has_low = injector.has(Priority::Low);
+            match self.take_injected().or_else(|| self.steal_one(has_low)) {
+                Some(normal) => Some((normal, Priority::Normal)),
+                None => has_low.then(|| pop(Priority::Low))?,
+            }
+        })
     }
 
-    fn steal(&mut self, pool: &Shared, own: &Arc<Seat>) -> Option<Runnable> {
-        pool.crew.refresh(&mut self.seats);
-        let count = self.seats.len();
-        // Not `count < 2`: a seat leaves the list a moment before it is retired.
-        let is_alone = self.seats.iter().all(|seat| Arc::ptr_eq(seat, own));
-        if is_alone || !self.is_time_to_look() {
+    /// Steals a runnable to run now, and keeps the rest of the loot. Unless the worker `is_leaving`
+    /// for a runnable of low priority, it will look again, and can leave short queues for then.
+    fn steal_one(&mut self, is_leaving: bool) -> Option<Runnable> {
+        let takes_any = is_leaving || MODELLING;
+        if !takes_any && !self.is_time_to_look() {
             return None;
         }
-        self.refills_seen.resize(count, None);
-        let first = self.random.usize(..count);
+        let mut saw_churn = false;
+        self.steal(|victim, seen| {
+            let refills = victim.refills();
+            let before = seen.refills.replace(refills);
+            saw_churn |= !takes_any && before.is_some_and(|before| before != refills);
+            takes_any || victim.len() > SHORT_QUEUE || before == Some(refills)
+        });
+        self.saw_churn |= saw_churn;
+        let first = (!self.batch.is_empty()).then(|| self.batch.remove(0));
+        self.keep_batch(RunQueue::prepend);
+        first
+    }
+
+    /// Fills the batch from one of the other queues for which `is_victim` holds.
+    fn steal(&mut self, mut is_victim: impl FnMut(&LocalQueue, &mut Seen) -> bool) {
+        self.pool.registry.refresh(&mut self.queues);
+        let count = self.queues.len();
+        self.seen.resize(count, Seen::default());
+        // The list is empty if the pool has failed to start.
+        let first = self.random.usize(..count.max(1));
         for index in (first..count).chain(0..first) {
-            let victim = &self.seats[index];
-            if Arc::ptr_eq(victim, own) {
-                continue;
-            }
-            let (length, refills) = (victim.len(), victim.refills());
-            let before = self.refills_seen[index].replace(refills);
-            self.saw_churn |= !MODELLING && before.is_some_and(|before| before != refills);
-            if length > SHORT_QUEUE || (length > 0 && (MODELLING || before == Some(refills))) {
-                victim.steal_into(&mut self.batch);
+            let queue = &self.queues[index];
+            let is_own = Arc::ptr_eq(queue, self.own);
+            if !is_own && is_victim(queue, &mut self.seen[index]) && queue.len() > 0 {
+                queue.steal_into(&mut self.batch);
             }
             if !self.batch.is_empty() {
-                let oldest = self.batch.remove(0);
-                self.keep_batch(pool, own);
-                return Some(oldest);
+                return;
             }
         }
-        None
+    }
+
+    fn keep_batch(&mut self, add: fn(&mut RunQueue, &mut Vec<Runnable>)) {
+        if !self.batch.is_empty() {
+            self.own.unless_retired(|queue| add(queue, &mut self.batch));
+            self.batch.drain(..).for_each(|refused| self.pool.inject_normal(refused));
+            // While the batch was in no queue, a worker may have seen nothing and gone to sleep.
+            self.pool.sleep.announce();
+        }
     }
 
     fn is_time_to_look(&mut self) -> bool {
+        self.pool.registry.refresh(&mut self.queues);
+        // Not `len() < 2`: a queue leaves the list a moment before it is retired.
+        if self.queues.iter().all(|queue| Arc::ptr_eq(queue, self.own)) {
+            return false;
+        }
         let now = Instant::now();
-        let is_time = MODELLING || self.last_look.is_none_or(|last| now - last >= BETWEEN_LOOKS);
+        let is_time = self.last_look.is_none_or(|last| now - last >= BETWEEN_LOOKS);
         if is_time {
             self.last_look = Some(now);
         }

@@ -1,4 +1,4 @@
-//! What the handles and the workers of a pool share, and how a job gets in.
+//! What the handles and the workers of a pool share, and how a runnable gets in.
 
 use std::io;
 use std::sync::{Arc, Weak};
@@ -11,10 +11,11 @@ use cotask_task::__private::sync::thread::{self, JoinHandle};
 use cotask_task::{Executor, Roster, Runnable};
 use crossbeam_utils::CachePadded;
 
-use super::config::Config;
-use super::crew::Crew;
-use super::inbox::{Inbox, Priority};
-use super::seat::Seat;
+use super::config::{Config, core_count};
+use super::injector::{Injector, Priority};
+use super::local_queue::LocalQueue;
+use super::registry::Registry;
+use super::run_queue::Origin;
 use super::sleep::Sleep;
 use super::worker::{self, with_local};
 
@@ -22,57 +23,65 @@ use super::worker::{self, with_local};
 const STANDSTILL: Duration = Duration::from_millis(10);
 
 pub(super) struct Shared {
-    pub(super) inbox: Inbox,
+    pub(super) injector: Injector,
     pub(super) sleep: Sleep,
-    pub(super) crew: CachePadded<Crew>,
+    pub(super) registry: CachePadded<Registry>,
     pub(super) roster: Arc<Roster>,
     pub(super) config: Config,
     /// How many workers may spin at once: enough to leave cores for those that have work.
     pub(super) max_spinners: usize,
     pub(super) is_stopping: AtomicBool,
-    /// Steps that were run at another priority, or by a thread that had lost its seat.
-    pub(super) stray_steps: CachePadded<AtomicU64>,
+    /// Steps that no local queue counts: those of another priority, and those during which the
+    /// thread lost its queue.
+    pub(super) other_steps: CachePadded<AtomicU64>,
     this: Weak<Self>,
 }
 
 impl Shared {
     pub(super) fn new(config: Config) -> Arc<Self> {
-        static CORES: global::LazyLock<usize> = global::LazyLock::new(num_cpus::get);
+        static CORES: global::LazyLock<usize> = global::LazyLock::new(core_count);
         Arc::new_cyclic(|this| Self {
-            inbox: Inbox::default(),
+            injector: Injector::default(),
             sleep: Sleep::default(),
-            crew: CachePadded::default(),
+            registry: CachePadded::default(),
             roster: Arc::default(),
             config,
             max_spinners: *CORES / 2,
             is_stopping: AtomicBool::new(false),
-            stray_steps: CachePadded::default(),
+            other_steps: CachePadded::default(),
             this: this.clone(),
         })
     }
 
-    /// Queues a job in the inbox.
+    /// Queues a runnable in the injector.
     #[inline]
-    pub(super) fn post(&self, priority: Priority, job: Runnable) {
-        self.inbox.push(priority, job);
+    pub(super) fn inject(&self, priority: Priority, runnable: Runnable, origin: Origin) {
+        self.injector.push(priority, runnable, origin);
         self.sleep.announce();
-        // That fenced, as the worker that closes the pool does, so one of us finds the job.
+        // `announce` has fenced, as the worker that closes the pool does. So either we see that the
+        // pool has closed, or that worker sees the runnable and cancels it.
         if self.sleep.is_closed() {
-            self.inbox.cancel_all();
+            self.injector.cancel_all();
         }
     }
 
-    /// Queues a job in the calling worker's own seat.
+    /// Queues a runnable of normal priority for whichever worker comes first.
     #[inline]
-    pub(super) fn push_to(&self, seat: &Seat, job: Runnable) {
-        match seat.push(job) {
+    pub(super) fn inject_normal(&self, runnable: Runnable) {
+        self.inject(Priority::Normal, runnable, Origin::Outside);
+    }
+
+    /// Queues a runnable in the calling worker's own queue.
+    #[inline]
+    pub(super) fn push_local(&self, own: &LocalQueue, runnable: Runnable, origin: Origin) {
+        match own.push(runnable, origin) {
             Ok(length) => self.sleep.announce_local(length),
-            Err(job) => self.post(Priority::Normal, job),
+            Err(refused) => self.inject_normal(refused),
         }
     }
 
-    pub(super) fn count_stray_step(&self) {
-        self.stray_steps.fetch_add(1, Relaxed);
+    pub(super) fn count_other_step(&self) {
+        self.other_steps.fetch_add(1, Relaxed);
     }
 
     pub(super) fn is_own_thread(&self) -> bool {
@@ -86,36 +95,37 @@ impl Shared {
                 "a pool needs at least one thread",
             ));
         }
-        let (surplus, resized) = self.crew.resize(count, &|number, seat| self.hire(number, seat));
+        let spawn = |number, queue| self.spawn_thread(number, queue);
+        let (surplus, resized) = self.registry.resize(count, &spawn);
         if !surplus.is_empty() {
-            surplus
-                .iter()
-                .flat_map(|seat| seat.retire())
-                .for_each(|job| self.post(Priority::Normal, job));
+            let displaced = surplus.iter().flat_map(|queue| queue.retire());
+            displaced.for_each(|runnable| self.inject_normal(runnable));
             self.sleep.wake_all();
         }
         resized
     }
 
-    fn hire(&self, number: usize, seat: Arc<Seat>) -> io::Result<JoinHandle<()>> {
+    fn spawn_thread(&self, number: usize, queue: Arc<LocalQueue>) -> io::Result<JoinHandle<()>> {
         let pool = self.this.upgrade().expect("the caller holds the pool");
         let mut thread = thread::Builder::new().name(format!("{}-{number}", self.config.name));
         if let Some(bytes) = self.config.stack_size {
             thread = thread.stack_size(bytes);
         }
         thread.spawn(move || {
-            worker::main(&pool, seat);
-            pool.crew.depart(number);
+            worker::main(&pool, queue);
+            pool.registry.note_exit(number);
         })
     }
 }
 
 impl Executor for Shared {
     #[inline]
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         with_local(self, |local| match local {
-            Some(local) if local.is_seated.get() => self.push_to(&local.seat, job),
-            _ => self.post(Priority::Normal, job),
+            Some(local) if local.owns_queue.get() => {
+                self.push_local(&local.queue, runnable, Origin::Running);
+            }
+            _ => self.inject_normal(runnable),
         });
     }
 
@@ -125,34 +135,43 @@ impl Executor for Shared {
 
     fn block_in_place(&self, wait: &mut dyn FnMut()) {
         with_local(self, |local| {
-            let Some(local) = local.filter(|local| local.is_seated.replace(false)) else {
+            let Some(local) = local.filter(|local| local.owns_queue.replace(false)) else {
                 return wait();
             };
-            let hire = |number, seat| self.hire(number, seat);
-            if !self.crew.vacate(&local.seat, &hire) {
+            let spawn = |number, queue| self.spawn_thread(number, queue);
+            if !self.registry.release(&local.queue, &spawn) {
                 global::thread::sleep(STANDSTILL);
-                self.crew.rescue(&hire);
+                self.registry.rescue(&spawn);
             }
             wait();
-            local.is_seated.set(self.crew.reclaim(&local.seat));
+            local.owns_queue.set(self.registry.reclaim(&local.queue));
         });
     }
 
+    /// Every queue counts, since its own worker may be stuck in a long step.
     fn has_waiting_work(&self) -> bool {
-        !self.inbox.is_empty()
-            || with_local(self, |local| local.is_some_and(|local| local.seat.len() > 0))
+        !self.injector.is_empty()
+            || with_local(self, |local| {
+                local.is_some_and(|local| {
+                    let mut queues = local.all_queues.borrow_mut();
+                    self.registry.refresh(&mut queues);
+                    queues.have_work()
+                })
+            })
     }
 }
 
-/// The pool, as an executor for tasks of another priority.
-pub(super) struct Lane {
+/// The pool, as an executor for tasks of another priority than the normal.
+pub(super) struct Prioritized {
     pub(super) pool: Arc<Shared>,
     pub(super) priority: Priority,
 }
 
-impl Executor for Lane {
-    fn submit(&self, job: Runnable) {
-        self.pool.post(self.priority, job);
+impl Executor for Prioritized {
+    fn submit(&self, runnable: Runnable) {
+        let running = with_local(&self.pool, |local| local.map(|local| local.priority.get()));
+        let origin = if running == Some(self.priority) { Origin::Running } else { Origin::Outside };
+        self.pool.inject(self.priority, runnable, origin);
     }
 
     fn roster(&self) -> Option<Arc<Roster>> {

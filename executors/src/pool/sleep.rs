@@ -1,24 +1,24 @@
 //! Putting idle workers to sleep, and waking them.
 //!
-//! A worker is *running* a job, *searching* for one, or *asleep*. New work wakes a sleeper only if
+//! A worker is *running*, *searching* for a runnable, or *asleep*. New work wakes a sleeper only if
 //! nobody is searching, and a worker that is woken counts as searching from that moment.
 //!
-//! # Why no job is left behind
+//! # Why no runnable is left behind
 //!
 //! The submitter (1) pushes, (2) fences, and (3) reads the counts. A worker that stops searching,
-//! to sleep or to run a job, (a) updates the counts, (b) fences, and (c) looks at the queues. A job
+//! to sleep or to run a runnable, (a) updates the counts, (b) fences, and (c) looks at the queues. A runnable
 //! would be missed if (3) saw the old counts and (c) the old queues. But one fence comes first: if
-//! it is (2), then (c) sees the job, and the worker stays up or wakes another; if it is (b), then
+//! it is (2), then (c) sees the runnable, and the worker stays up or wakes another; if it is (b), then
 //! (3) sees that the worker has stopped searching, and wakes a sleeper.
 //!
-//! A push to a seat skips the fence when it sees no sleepers. There the seat's lock does the same
-//! job, since a worker takes that lock to look at the seat before it sleeps.
+//! A push to a local queue skips the fence when it sees no sleepers. There the queue's lock gives
+//! the same order, since a worker takes that lock to look at the queue before it sleeps.
 //!
 //! # Watching
 //!
-//! Two tasks that wake each other keep one job in their worker's queue, and that worker is about to
-//! run it. Waking a sleeper each time would cost far more than the job. So a worker that has seen
-//! this *watches*: it sleeps for a moment only, and meanwhile a lone job wakes nobody.
+//! Two tasks that wake each other keep one runnable in their worker's queue, and that worker is about to
+//! run it. Waking a sleeper each time would cost far more than the runnable. So a worker that has seen
+//! this *watches*: it sleeps for a moment only, and meanwhile a lone runnable wakes nobody.
 
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ use cotask_task::__private::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use cotask_task::__private::sync::{Condvar, Mutex, MutexGuard};
 use crossbeam_utils::CachePadded;
 
-/// The longest that a lone job waits for a watcher, if its own worker stays busy.
+/// The longest that a lone runnable waits for a watcher, if its own worker stays busy.
 const WATCH: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
@@ -36,12 +36,12 @@ pub(super) struct Sleep {
     /// These four are written under the lock, and rarely, so reading them is cheap.
     sleepers: AtomicUsize,
     /// Counts the calls of [`Self::wake_all`].
-    musters: AtomicUsize,
+    broadcasts: AtomicUsize,
     is_watched: AtomicBool,
     is_closed: AtomicBool,
     /// Wake-ups that no sleeper has taken yet. They count as searchers, not as sleepers.
     wakeups: Mutex<usize>,
-    alarm: Condvar,
+    woken: Condvar,
 }
 
 /// What a worker finds in its last look before sleeping.
@@ -53,7 +53,7 @@ pub(super) enum LastLook {
 }
 
 impl Sleep {
-    /// Follows a push to a seat that now holds `length` jobs.
+    /// Wakes a worker if need be, after a push to a local queue that now holds `length` runnables.
     #[inline]
     pub(super) fn announce_local(&self, length: usize) {
         if self.sleepers() > 0 {
@@ -64,7 +64,7 @@ impl Sleep {
         }
     }
 
-    /// Follows any push.
+    /// Wakes a worker if need be, after any push.
     #[inline]
     pub(super) fn announce(&self) {
         fence(SeqCst);
@@ -83,17 +83,17 @@ impl Sleep {
     pub(super) fn wake(&self, count: usize) {
         let mut wakeups = self.wakeups.lock();
         let count = count.min(self.sleepers());
-        self.rouse(count);
+        self.count_as_searching(count);
         *wakeups += count;
         drop(wakeups);
-        (0..count).for_each(|_| self.alarm.notify_one());
+        (0..count).for_each(|_| self.woken.notify_one());
     }
 
     /// Wakes each sleeper. Wake-ups would not do: one worker could take them all in turn.
     pub(super) fn wake_all(&self) {
         let _lock = self.wakeups.lock();
-        self.musters.fetch_add(1, Relaxed);
-        self.alarm.notify_all();
+        self.broadcasts.fetch_add(1, Relaxed);
+        self.woken.notify_all();
     }
 
     pub(super) fn begin_search(&self) {
@@ -104,8 +104,8 @@ impl Sleep {
         self.searchers.load(Relaxed)
     }
 
-    /// Ends a search other than by sleeping. Work that this searcher kept others from being woken
-    /// for is passed on.
+    /// Ends a search other than by sleeping. Pushes woke nobody while it lasted, so the last
+    /// searcher to leave wakes a sleeper if `has_work` finds more.
     pub(super) fn end_search(&self, has_work: impl FnOnce() -> bool) {
         if self.searchers.fetch_sub(1, Relaxed) == 1 {
             fence(SeqCst);
@@ -117,7 +117,7 @@ impl Sleep {
 
     /// Sleeps, unless `look` finds a reason not to. The caller is a searcher before and after.
     ///
-    /// `look` is told whether the worker will watch, in which case it may pass over lone jobs. It
+    /// `look` is told whether the worker will watch, in which case it may pass over lone runnables. It
     /// runs under the lock, so no sleeper can get up meanwhile.
     pub(super) fn sleep(&self, wants_to_watch: bool, look: impl FnOnce(bool) -> LastLook) {
         let mut wakeups = self.wakeups.lock();
@@ -129,19 +129,19 @@ impl Sleep {
         self.searchers.fetch_sub(1, Relaxed);
         fence(SeqCst);
         match look(wants_to_watch || is_covered) {
-            LastLook::Work => self.rouse(1),
+            LastLook::Work => self.count_as_searching(1),
             LastLook::Finished => {
                 self.is_closed.store(true, Relaxed);
                 let others = self.sleepers() - 1;
-                self.rouse(others + 1);
+                self.count_as_searching(others + 1);
                 *wakeups += others;
-                self.alarm.notify_all();
+                self.woken.notify_all();
             }
             LastLook::Nothing if wants_to_watch && !is_covered => self.watch(wakeups),
             LastLook::Nothing => {
-                let muster = self.musters.load(Relaxed);
-                while *wakeups == 0 && self.musters.load(Relaxed) == muster {
-                    wakeups = self.alarm.wait(wakeups);
+                let broadcast = self.broadcasts.load(Relaxed);
+                while *wakeups == 0 && self.broadcasts.load(Relaxed) == broadcast {
+                    wakeups = self.woken.wait(wakeups);
                 }
                 self.get_up(&mut wakeups);
             }
@@ -150,21 +150,22 @@ impl Sleep {
 
     fn watch(&self, wakeups: MutexGuard<'_, usize>) {
         self.is_watched.store(true, Relaxed);
-        let (mut wakeups, _) = self.alarm.wait_for(wakeups, WATCH);
+        let (mut wakeups, _) = self.woken.wait_for(wakeups, WATCH);
         self.is_watched.store(false, Relaxed);
         self.get_up(&mut wakeups);
     }
 
-    /// Takes a wake-up if there is one, and otherwise does its accounting.
+    /// Takes a wake-up if there is one. Otherwise nobody has counted the caller as a searcher yet,
+    /// so this does.
     fn get_up(&self, wakeups: &mut usize) {
         match wakeups.checked_sub(1) {
             Some(left) => *wakeups = left,
-            None => self.rouse(1),
+            None => self.count_as_searching(1),
         }
     }
 
     /// Turns sleepers into searchers. The caller holds the lock.
-    fn rouse(&self, count: usize) {
+    fn count_as_searching(&self, count: usize) {
         self.sleepers.store(self.sleepers() - count, Relaxed);
         self.searchers.fetch_add(count, Relaxed);
     }

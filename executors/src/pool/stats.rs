@@ -11,29 +11,29 @@ use super::shared::Shared;
 pub struct PoolStats {
     /// The number of workers that the pool is set to have.
     pub threads: usize,
-    /// Workers that have no job.
+    /// Workers that have nothing to run.
     pub idle: usize,
-    /// Jobs that are running, including those that are blocked in `blocking_wait`.
+    /// Tasks that are running, including those that are blocked in `blocking_wait`.
     pub running: usize,
-    /// Jobs that wait for a worker.
+    /// Tasks that wait for a worker.
     pub queued: usize,
     /// Tasks that have suspended, or looked for cancellation, and have not ended.
     pub suspended: usize,
-    /// Jobs that have been run. A task counts once for each time that it was polled.
+    /// Steps that have been run. A task counts once for each time that it was polled.
     pub processed: u64,
 }
 
 impl Shared {
     pub(super) fn stats(&self) -> PoolStats {
-        let seats = self.crew.seats();
-        let idle = (self.sleep.sleepers() + self.sleep.searchers()).min(seats.len());
+        let queues = self.registry.queues();
+        let idle = (self.sleep.sleepers() + self.sleep.searchers()).min(queues.len());
         PoolStats {
-            threads: seats.len(),
+            threads: queues.len(),
             idle,
-            running: self.crew.working().saturating_sub(idle),
-            queued: self.inbox.len() + seats.iter().map(|seat| seat.len()).sum::<usize>(),
+            running: self.registry.working().saturating_sub(idle),
+            queued: self.injector.len() + queues.iter().map(|queue| queue.len()).sum::<usize>(),
             suspended: self.roster.len(),
-            processed: self.crew.steps() + self.stray_steps.load(Relaxed),
+            processed: self.registry.steps() + self.other_steps.load(Relaxed),
         }
     }
 }

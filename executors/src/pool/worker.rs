@@ -1,38 +1,39 @@
-//! A worker thread: which job it runs next, and what its jobs can ask of it.
+//! A worker thread: what it runs next, and what its tasks can ask of it.
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use cotask_task::__private::contain;
-use cotask_task::__private::sync::{MODELLING, per_thread};
+use cotask_task::__private::sync::per_thread;
 use cotask_task::{ExecutorRef, Next, Runnable};
 
-use super::inbox::Priority;
-use super::search::Search;
-use super::seat::Seat;
+use super::injector::Priority;
+use super::local_queue::LocalQueue;
+use super::registry::Queues;
+use super::run_queue::Origin;
+use super::search::{BATCH, Search};
 use super::shared::Shared;
-
-/// How many jobs a worker runs between looks at the inbox and the clock.
-const TICK: u32 = 61;
-/// How long a worker may follow awaits depth first while older jobs wait.
-const LONGEST_DIVE: Duration = Duration::from_millis(1);
+use super::time_slice::TimeSlice;
 
 per_thread! {
     /// It has no destructor, so that other thread-locals can use the pool from theirs.
     static LOCAL: ManuallyDrop<RefCell<Option<Local>>> = ManuallyDrop::new(RefCell::new(None));
 }
 
-/// What a job sees of the worker that runs it.
+/// What a task sees of the worker that runs it.
 pub(super) struct Local {
     pool: *const Shared,
     /// This thread's own reference to the pool, so that starting a task shares no counter.
     pub(super) executor: ExecutorRef,
-    pub(super) seat: Arc<Seat>,
-    /// False once the thread has blocked, and a spare has taken the seat.
-    pub(super) is_seated: Cell<bool>,
+    pub(super) queue: Arc<LocalQueue>,
+    /// False once the thread has blocked, and a spare has taken the queue.
+    pub(super) owns_queue: Cell<bool>,
+    /// The priority of the running task.
+    pub(super) priority: Cell<Priority>,
+    pub(super) all_queues: RefCell<Queues>,
 }
 
 /// Lends the calling thread's state, if it belongs to `pool`.
@@ -42,27 +43,35 @@ pub(super) fn with_local<R>(pool: &Shared, read: impl FnOnce(Option<&Local>) -> 
 }
 
 /// The body of each of the pool's threads.
-pub(super) fn main(pool: &Arc<Shared>, first_seat: Arc<Seat>) {
+pub(super) fn main(pool: &Arc<Shared>, first_queue: Arc<LocalQueue>) {
     #[cfg(feature = "tokio")]
     let _runtime = pool.config.tokio.as_ref().map(tokio::runtime::Handle::enter);
     let executor = ExecutorRef::from_arc(pool.clone());
-    let sit = |seat: &Arc<Seat>| {
-        let (executor, seat) = (executor.clone(), seat.clone());
-        let local = Local { pool: Arc::as_ptr(pool), executor, seat, is_seated: Cell::new(true) };
+    let take_over = |queue| {
+        let local = Local {
+            pool: Arc::as_ptr(pool),
+            executor: executor.clone(),
+            queue,
+            owns_queue: Cell::new(true),
+            priority: Cell::new(Priority::Normal),
+            all_queues: RefCell::new(pool.registry.queues()),
+        };
         LOCAL.with(|slot| slot.replace(Some(local)));
     };
 
-    sit(&first_seat);
+    take_over(first_queue);
     if let Some(hook) = &pool.config.on_start {
         contain(&**hook);
     }
-    let mut seat = first_seat;
     loop {
-        Worker { pool, seat, search: Search::new(pool), jobs_run: 0, dive: Dive::No }.run();
-        with_local(pool, |local| local.map(|local| local.is_seated.set(false)));
-        let Some(vacant) = pool.stand_by() else { break };
-        sit(&vacant);
-        seat = vacant;
+        with_local(pool, |local| {
+            let local = local.expect("the thread has just taken a queue");
+            let search = Search::new(pool, &local.queue);
+            Worker { pool, local, search, slice: TimeSlice::begin() }.run();
+            local.owns_queue.set(false);
+        });
+        let Some(queue) = pool.wait_as_spare() else { break };
+        take_over(queue);
     }
     if let Some(hook) = &pool.config.on_stop {
         contain(&**hook);
@@ -72,101 +81,100 @@ pub(super) fn main(pool: &Arc<Shared>, first_seat: Arc<Seat>) {
 
 struct Worker<'a> {
     pool: &'a Shared,
-    seat: Arc<Seat>,
-    search: Search,
-    jobs_run: u32,
-    dive: Dive,
+    local: &'a Local,
+    search: Search<'a>,
+    slice: TimeSlice,
 }
 
-/// A dive runs an awaited child ahead of older jobs, and then its parent. That makes recursive
-/// fork-join go depth first, in little memory, while everything else stays first in, first out.
-enum Dive {
-    No,
-    /// The clock is read only once the dive has lasted a while.
-    Untimed,
-    Since(Instant),
-}
+/// A runnable that a step has left for the worker to queue.
+type Successor = Option<(Runnable, Origin)>;
 
 impl Worker<'_> {
-    /// Runs jobs until the pool closes, or the thread loses its seat.
+    /// Runs steps until the pool closes, or the thread loses its queue.
     fn run(mut self) {
-        let mut chosen = None;
-        while self.is_seated() {
-            let Some((job, priority)) = self.next_job(chosen.take()) else { return };
-            let next = job.step();
-            if priority == Priority::Normal && self.is_seated() {
-                self.seat.count_step();
-                chosen = self.choose(next);
-            } else {
-                self.pool.count_stray_step();
-                if let Next::Yielded(job) | Next::Resumes(job) = next {
-                    self.pool.post(priority, job);
-                }
-            }
+        let mut successor = None;
+        while self.owns_queue() {
+            let Some((runnable, priority)) = self.next(successor.take()) else { return };
+            successor = self.step(runnable, priority);
         }
-        if let Some(job) = chosen {
-            self.pool.post(Priority::Normal, job);
+        if let Some((runnable, _)) = successor {
+            self.pool.inject_normal(runnable);
         }
     }
 
     #[inline]
-    fn is_seated(&self) -> bool {
-        !self.seat.is_retired()
-            && with_local(self.pool, |local| local.is_some_and(|local| local.is_seated.get()))
+    fn owns_queue(&self) -> bool {
+        self.local.owns_queue.get() && !self.local.queue.is_retired()
     }
 
+    /// Runs `runnable`. A successor is returned only if it belongs in the worker's own queue.
     #[inline]
-    fn next_job(&mut self, chosen: Option<Runnable>) -> Option<(Runnable, Priority)> {
-        if let Some(urgent) = self.pool.inbox.pop(Priority::High) {
-            if let Some(job) = chosen {
-                self.pool.push_to(&self.seat, job);
-            }
+    fn step(&self, runnable: Runnable, priority: Priority) -> Successor {
+        self.local.priority.set(priority);
+        let successor = match runnable.step() {
+            Next::Resumes(parent) => Some((parent, Origin::Running)),
+            Next::Yielded(same) => Some((same, Origin::Yield)),
+            Next::Awaits(_) | Next::Idle => None,
+        };
+        if priority == Priority::Normal && self.owns_queue() {
+            self.local.queue.count_step();
+            return successor;
+        }
+        self.pool.count_other_step();
+        if let Some((runnable, origin)) = successor {
+            self.pool.inject(priority, runnable, origin);
+        }
+        None
+    }
+
+    /// Queues `successor`, and chooses what to run.
+    #[inline]
+    fn next(&mut self, mut successor: Successor) -> Option<(Runnable, Priority)> {
+        let queue = &*self.local.queue;
+        // An idle worker takes from the injector below, and one with a long queue once a round.
+        let length = queue.len() + usize::from(successor.is_some());
+        if (1..BATCH).contains(&length) && self.search.admit_injected() {
+            self.slice.check_soon();
+        }
+        if let Some(now) = self.slice.count_step() {
+            self.push(successor.take());
+            self.end_slice(now);
+        }
+        if let Some(urgent) = self.pool.injector.pop(Priority::High) {
+            self.push(successor);
             return Some((urgent, Priority::High));
         }
-        if let Some(job) = chosen {
-            return Some((job, Priority::Normal));
-        }
-        self.dive = Dive::No;
-        match self.seat.pop_oldest() {
-            Some(job) => Some((job, Priority::Normal)),
-            None => self.search.find(self.pool, &self.seat),
+        let normal = match successor {
+            Some((runnable, origin)) => Some(queue.exchange(runnable, origin)),
+            None => queue.pop().or_else(|| self.search.take_injected()),
+        };
+        normal.map(|runnable| (runnable, Priority::Normal)).or_else(|| self.find())
+    }
+
+    fn push(&self, successor: Successor) {
+        if let Some((runnable, origin)) = successor {
+            self.pool.push_local(&self.local.queue, runnable, origin);
         }
     }
 
-    /// The job to run straight after the one that left `next`, if there is a better one than the
-    /// oldest.
-    #[inline]
-    fn choose(&mut self, next: Next) -> Option<Runnable> {
-        self.jobs_run = self.jobs_run.wrapping_add(1);
-        let is_tick = self.jobs_run.is_multiple_of(TICK);
-        if (is_tick || matches!(next, Next::Yielded(_))) && self.pool.inbox.has(Priority::Normal) {
-            self.search.admit(self.pool, &self.seat);
+    /// Gives a turn to whatever has been waiting, here or in another queue.
+    #[cold]
+    fn end_slice(&mut self, now: Instant) {
+        if self.local.queue.is_round_over() {
+            self.search.admit_injected();
         }
-        let may_dive = !(is_tick && self.has_dived_too_long());
-        match next {
-            Next::Awaits(child) if may_dive => {
-                if matches!(self.dive, Dive::No) {
-                    self.dive = Dive::Untimed;
-                }
-                self.seat.pop_newest_if(child)
-            }
-            Next::Resumes(parent) if may_dive && !matches!(self.dive, Dive::No) => Some(parent),
-            Next::Yielded(job) | Next::Resumes(job) => {
-                self.dive = Dive::No;
-                Some(self.seat.rotate(job))
-            }
-            Next::Awaits(_) | Next::Idle => None,
+        if self.local.queue.end_slice(now) {
+            self.search.steal_from_stalled();
         }
+        self.pool.injector.end_slice(now);
     }
 
-    fn has_dived_too_long(&mut self) -> bool {
-        match self.dive {
-            Dive::No => false,
-            Dive::Untimed => {
-                self.dive = Dive::Since(Instant::now());
-                false
-            }
-            Dive::Since(began) => !MODELLING && began.elapsed() > LONGEST_DIVE,
+    fn find(&mut self) -> Option<(Runnable, Priority)> {
+        let found = self.search.find()?;
+        // Each runnable of low priority takes a search, and its queue needs slices to end too.
+        if found.1 != Priority::Low {
+            self.slice = TimeSlice::begin();
         }
+        Some(found)
     }
 }

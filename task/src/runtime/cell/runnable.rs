@@ -100,6 +100,13 @@ impl Runnable {
         RunnableId::of(self.0)
     }
 
+    /// Whether its task has been polled before. An executor can use this to tell a task that has
+    /// just been started from one that has been woken.
+    #[inline]
+    pub fn has_started(&self) -> bool {
+        !self.0.state().load().is_unclaimed()
+    }
+
     /// Asks its task to stop. The job must still be run or dropped.
     pub fn cancel(&self) {
         self.0.cancel();

@@ -1,12 +1,19 @@
-//! Jobs that belong to no worker: those from outside the pool, and those with a priority.
+//! Runnables that belong to no worker: those from outside the pool, and those with a priority.
+
+use std::iter;
+use std::time::Instant;
 
 use cotask_task::Runnable;
+use crossbeam_utils::CachePadded;
 
 use self::channel::Channel;
+use super::locked_queue::LockedQueue;
+use super::run_queue::{Origin, RunQueue};
 
 /// How urgent a task is, for [`CpuThreadPool::with_priority`](crate::CpuThreadPool::with_priority).
 ///
-/// A worker takes a job of the highest priority that has one. A running job is never interrupted.
+/// A worker takes a task of the highest priority that has one waiting. A running task is never
+/// interrupted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Priority {
     /// Runs when there is nothing else.
@@ -18,41 +25,76 @@ pub enum Priority {
     High,
 }
 
+/// Normal runnables only pass through, on their way to a local queue. The others are run from
+/// here, so they need a run queue's order.
 #[derive(Default)]
-pub(super) struct Inbox([Channel; 3]);
+pub(super) struct Injector {
+    low: CachePadded<LockedQueue>,
+    normal: Channel,
+    high: CachePadded<LockedQueue>,
+}
 
-impl Inbox {
+impl Injector {
     #[inline]
-    pub(super) fn push(&self, priority: Priority, job: Runnable) {
-        self.0[priority as usize].push(job);
+    pub(super) fn push(&self, priority: Priority, runnable: Runnable, origin: Origin) {
+        match self.run_queue(priority) {
+            Some(queue) => queue.with(|queue| queue.push(runnable, origin)),
+            None => self.normal.push(runnable),
+        }
     }
 
     #[inline]
     pub(super) fn pop(&self, priority: Priority) -> Option<Runnable> {
-        self.has(priority).then(|| self.0[priority as usize].pop()).flatten()
+        match self.run_queue(priority) {
+            Some(queue) => queue.with_nonempty(RunQueue::pop)?,
+            None => self.normal.pop(),
+        }
     }
 
     #[inline]
     pub(super) fn has(&self, priority: Priority) -> bool {
-        !self.0[priority as usize].is_empty()
+        self.run_queue(priority).map_or_else(|| !self.normal.is_empty(), |queue| queue.len() > 0)
     }
 
-    /// Takes jobs until there are none.
+    /// Takes runnables until there are none.
     pub(super) fn drain(&self, priority: Priority) -> impl Iterator<Item = Runnable> {
-        std::iter::from_fn(move || self.0[priority as usize].pop())
+        iter::from_fn(move || self.pop(priority))
+    }
+
+    /// See [`RunQueue::end_slice`].
+    pub(super) fn end_slice(&self, now: Instant) {
+        for queue in [&self.low, &self.high] {
+            queue.with_nonempty(|queue| queue.end_slice(now));
+        }
+    }
+
+    /// Gives back the memory of a spike.
+    pub(super) fn shrink(&self) {
+        for queue in [&self.low, &self.high] {
+            queue.with(RunQueue::shrink);
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.iter().all(Channel::is_empty)
+        self.normal.is_empty() && self.low.len() + self.high.len() == 0
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.iter().map(Channel::len).sum()
+        self.low.len() + self.normal.len() + self.high.len()
     }
 
     pub(super) fn cancel_all(&self) {
         for priority in [Priority::High, Priority::Normal, Priority::Low] {
             self.drain(priority).for_each(drop);
+        }
+    }
+
+    #[inline]
+    fn run_queue(&self, priority: Priority) -> Option<&LockedQueue> {
+        match priority {
+            Priority::Low => Some(&self.low),
+            Priority::Normal => None,
+            Priority::High => Some(&self.high),
         }
     }
 }
@@ -73,8 +115,8 @@ mod channel {
 
     impl Channel {
         #[inline]
-        pub(super) fn push(&self, job: Runnable) {
-            self.0.send(job).expect("the receiver lives as long as the sender");
+        pub(super) fn push(&self, runnable: Runnable) {
+            self.0.send(runnable).expect("the receiver lives as long as the sender");
         }
 
         #[inline]
@@ -109,16 +151,16 @@ mod channel {
     pub(super) struct Channel(Mutex<VecDeque<Runnable>>, AtomicUsize);
 
     impl Channel {
-        pub(super) fn push(&self, job: Runnable) {
-            let mut jobs = self.0.lock();
-            jobs.push_back(job);
-            self.1.store(jobs.len(), Relaxed);
+        pub(super) fn push(&self, runnable: Runnable) {
+            let mut runnables = self.0.lock();
+            runnables.push_back(runnable);
+            self.1.store(runnables.len(), Relaxed);
         }
 
         pub(super) fn pop(&self) -> Option<Runnable> {
-            let mut jobs = (!self.is_empty()).then(|| self.0.lock())?;
-            self.1.store(jobs.len().saturating_sub(1), Relaxed);
-            jobs.pop_front()
+            let mut runnables = (!self.is_empty()).then(|| self.0.lock())?;
+            self.1.store(runnables.len().saturating_sub(1), Relaxed);
+            runnables.pop_front()
         }
 
         pub(super) fn is_empty(&self) -> bool {
