@@ -46,8 +46,8 @@ impl Injector {
     #[inline]
     pub(super) fn pop(&self, priority: Priority) -> Option<Runnable> {
         match self.run_queue(priority) {
-            Some(queue) => queue.with_nonempty(RunQueue::pop)?,
-            None => self.normal.pop(),
+            Some(queue) => queue.with_nonempty(pop_and_shrink)?,
+            None => (!self.normal.is_empty()).then(|| self.normal.pop())?,
         }
     }
 
@@ -56,22 +56,15 @@ impl Injector {
         self.run_queue(priority).map_or_else(|| !self.normal.is_empty(), |queue| queue.len() > 0)
     }
 
-    /// Takes runnables until there are none.
-    pub(super) fn drain(&self, priority: Priority) -> impl Iterator<Item = Runnable> {
-        iter::from_fn(move || self.pop(priority))
+    /// Takes runnables of normal priority until there are none.
+    pub(super) fn drain_normal(&self) -> impl Iterator<Item = Runnable> {
+        iter::from_fn(|| self.normal.pop())
     }
 
     /// See [`RunQueue::end_slice`].
     pub(super) fn end_slice(&self, now: Instant) {
         for queue in [&self.low, &self.high] {
             queue.with_nonempty(|queue| queue.end_slice(now));
-        }
-    }
-
-    /// Gives back the memory of a spike.
-    pub(super) fn shrink(&self) {
-        for queue in [&self.low, &self.high] {
-            queue.with(RunQueue::shrink);
         }
     }
 
@@ -85,7 +78,7 @@ impl Injector {
 
     pub(super) fn cancel_all(&self) {
         for priority in [Priority::High, Priority::Normal, Priority::Low] {
-            self.drain(priority).for_each(drop);
+            iter::from_fn(|| self.pop(priority)).for_each(drop);
         }
     }
 
@@ -97,6 +90,15 @@ impl Injector {
             Priority::High => Some(&self.high),
         }
     }
+}
+
+/// These queues have no owner to give back the memory of a spike when it falls idle.
+fn pop_and_shrink(queue: &mut RunQueue) -> Option<Runnable> {
+    let runnable = queue.pop();
+    if queue.len() == 0 {
+        queue.shrink();
+    }
+    runnable
 }
 
 #[cfg(not(cotask_loom))]

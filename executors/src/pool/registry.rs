@@ -52,6 +52,7 @@ struct State {
 }
 
 /// The list of queues, as of some moment.
+#[derive(Default)]
 pub(super) struct Queues {
     list: Arc<[Arc<LocalQueue>]>,
     version: usize,

@@ -72,7 +72,6 @@ impl<'a> Search<'a> {
                 break Some(found);
             }
             own.shrink();
-            pool.injector.shrink();
             let watches = mem::take(&mut self.saw_churn);
             pool.sleep.sleep(watches, |is_watched| pool.last_look(own, is_watched));
             self.spinner.woke();
@@ -86,8 +85,7 @@ impl<'a> Search<'a> {
 
     /// Takes the first outside submission, and moves a batch of the next to the worker's queue.
     pub(super) fn take_injected(&mut self) -> Option<Runnable> {
-        let injector = &self.pool.injector;
-        let first = injector.has(Priority::Normal).then(|| injector.pop(Priority::Normal))??;
+        let first = self.pool.injector.pop(Priority::Normal)?;
         self.admit_injected();
         Some(first)
     }
@@ -97,7 +95,7 @@ impl<'a> Search<'a> {
     pub(super) fn admit_injected(&mut self) -> bool {
         let has_any = self.pool.injector.has(Priority::Normal);
         if has_any {
-            self.batch.extend(self.pool.injector.drain(Priority::Normal).take(BATCH));
+            self.batch.extend(self.pool.injector.drain_normal().take(BATCH));
             self.keep_batch(RunQueue::append);
         }
         has_any

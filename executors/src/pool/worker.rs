@@ -33,6 +33,7 @@ pub(super) struct Local {
     pub(super) owns_queue: Cell<bool>,
     /// The priority of the running task.
     pub(super) priority: Cell<Priority>,
+    /// Refreshed before each use.
     pub(super) all_queues: RefCell<Queues>,
 }
 
@@ -54,7 +55,7 @@ pub(super) fn main(pool: &Arc<Shared>, first_queue: Arc<LocalQueue>) {
             queue,
             owns_queue: Cell::new(true),
             priority: Cell::new(Priority::Normal),
-            all_queues: RefCell::new(pool.registry.queues()),
+            all_queues: RefCell::default(),
         };
         LOCAL.with(|slot| slot.replace(Some(local)));
     };
