@@ -4,7 +4,6 @@
 #![forbid(unsafe_code)]
 
 mod entry;
-mod signal;
 mod thread_queue;
 #[cfg(feature = "tokio")]
 mod tokio_runtime;
@@ -55,12 +54,10 @@ pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
     let job = RootJob::default();
     let mut body = pin!(RootBody::new(future.into_future()));
     let result = match poll(&job, body.as_mut(), entry.waiter(), false) {
-        Poll::Ready(result) => match entry.leave_if_tidy() {
-            Ok(()) => Some(result),
-            Err(entry) => finish(&job, body, Poll::Ready(result), entry),
-        },
-        Poll::Pending => finish(&job, body, Poll::Pending, entry),
+        Poll::Ready(result) if !entry.owns_queue() => Some(result),
+        polled => finish(&job, body, polled, &mut entry),
     };
+    drop(entry);
     match result {
         Some(Ok(value)) => value,
         Some(Err(panic)) => panic.rethrow(),
@@ -86,10 +83,8 @@ fn finish<F: Future>(
     job: &RootJob,
     mut body: Pin<&mut RootBody<F>>,
     mut polled: Poll<Try<F::Output>>,
-    mut entry: Entry,
+    entry: &mut Entry,
 ) -> Option<Try<F::Output>> {
-    #[cfg(feature = "tokio")]
-    let has_ended = polled.is_ready() && !entry.owns_queue();
     let wait = |entry: &mut Entry| {
         let mut is_stranded = false;
         let result = loop {
@@ -105,8 +100,7 @@ fn finish<F: Future>(
         (!is_stranded).then_some(result)
     };
     #[cfg(feature = "tokio")]
-    if !has_ended {
-        return tokio_runtime::block(&mut entry, wait);
-    }
-    wait(&mut entry)
+    return tokio_runtime::block(entry, wait);
+    #[cfg(not(feature = "tokio"))]
+    wait(entry)
 }

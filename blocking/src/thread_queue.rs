@@ -9,38 +9,56 @@ use cotask_task::__private::sync::per_thread;
 use cotask_task::__private::{BlockedThread, LocalQueue};
 use cotask_task::{Executor, ExecutorRef, Roster};
 
-// Neither has a destructor, so both work while the thread's other locals are being destroyed.
 per_thread! {
-    static HAS_QUEUE: Cell<bool> = Cell::new(false);
-    static QUEUE: ManuallyDrop<RefCell<Option<Queue>>> = ManuallyDrop::new(RefCell::new(None));
+    /// It has no destructor, so a wait works while the thread's other locals are being destroyed.
+    static STATE: ManuallyDrop<State> =
+        ManuallyDrop::new(State { is_waiting: Cell::new(false), queue: RefCell::new(None) });
+}
+
+struct State {
+    /// Whether the thread is inside a `blocking_wait`.
+    is_waiting: Cell<bool>,
+    queue: RefCell<Option<Queue>>,
 }
 
 struct Queue {
-    jobs: Arc<LocalQueue>,
+    runnables: Arc<LocalQueue>,
     executor: ExecutorRef,
 }
 
-#[inline(always)]
-pub(crate) fn exists() -> bool {
-    HAS_QUEUE.with(Cell::get)
+/// Notes that a wait begins, and returns whether it is the outermost. That one must call [`leave`].
+#[inline]
+pub(crate) fn enter() -> bool {
+    STATE.with(|state| !state.is_waiting.replace(true))
 }
 
-/// Takes the queue off the thread, for the caller to close.
-pub(crate) fn take() -> Option<Arc<LocalQueue>> {
-    HAS_QUEUE.with(|has| has.set(false));
-    QUEUE.with(|queue| queue.take()).map(|queue| queue.jobs)
+/// Ends the outermost wait, and cancels what is left in the queue.
+#[inline]
+pub(crate) fn leave() {
+    let queue = STATE.with(|state| {
+        state.is_waiting.set(false);
+        state.queue.take()
+    });
+    // Last, since cancelling runs destructors, which may begin another wait.
+    if let Some(queue) = queue {
+        queue.runnables.close(None);
+    }
+}
+
+#[inline]
+pub(crate) fn exists() -> bool {
+    STATE.with(|state| state.queue.borrow().is_some())
 }
 
 pub(crate) struct ThisThread;
 
 impl BlockedThread for ThisThread {
     fn executor() -> ExecutorRef {
-        HAS_QUEUE.with(|has| has.set(true));
-        QUEUE.with(|queue| {
-            let mut queue = queue.borrow_mut();
+        STATE.with(|state| {
+            let mut queue = state.queue.borrow_mut();
             let queue = queue.get_or_insert_with(|| {
-                let jobs = Arc::new(LocalQueue::new(Some(Arc::default())));
-                Queue { executor: ExecutorRef::new(&jobs), jobs }
+                let runnables = Arc::new(LocalQueue::new(Some(Arc::default())));
+                Queue { executor: ExecutorRef::new(&runnables), runnables }
             });
             queue.executor.clone()
         })
@@ -51,18 +69,16 @@ pub(crate) fn roster() -> Arc<Roster> {
     ThisThread::executor().roster().expect("the queue was made with one")
 }
 
-/// Runs the jobs that are queued now, and returns whether there were any. If there were none, the
-/// next will wake `nudger`.
+/// Runs what is queued now, and returns whether there was anything. If there was not, the next
+/// runnable will wake `nudger`.
 pub(crate) fn run(nudger: &Waker) -> bool {
-    let Some(jobs) = QUEUE.with(|queue| queue.borrow().as_ref().map(|queue| queue.jobs.clone()))
-    else {
-        return false;
-    };
+    let queue = STATE.with(|state| Some(state.queue.borrow().as_ref()?.runnables.clone()));
+    let Some(queue) = queue else { return false };
     // Each time, since a nested wait takes the queue over.
-    jobs.set_owner(nudger);
-    let has_jobs = jobs.has_waiting_work();
-    if has_jobs {
-        jobs.run_queued();
+    queue.set_owner(nudger);
+    let has_work = queue.has_waiting_work();
+    if has_work {
+        queue.run_queued();
     }
-    has_jobs
+    has_work
 }

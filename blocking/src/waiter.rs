@@ -3,17 +3,19 @@
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
+use cotask_task::__private::Signal;
 use cotask_task::__private::sync::Spinner;
 use cotask_task::__private::sync::atomic::{Ordering, fence};
 
-use crate::signal::{NUDGED, Signal, WOKEN};
 use crate::thread_queue;
 
 pub(crate) struct Waiter {
     signal: Arc<Signal>,
     /// Let go of during a sleep, so that the thread learns when nobody else holds it.
     waker: Option<Waker>,
+    /// Counts the clones of `waker`.
     shared_waker: Weak<WakeFuture>,
+    /// Tells the thread of work in its queue, without a poll of the future.
     nudger: Waker,
     spinner: Spinner,
 }
@@ -25,31 +27,33 @@ pub(crate) enum Turn {
     Stranded,
 }
 
+/// The waker of the future. Its drop nudges the thread, to see that the future is stranded.
 struct WakeFuture(Arc<Signal>);
 
-struct Nudge(Arc<Signal>);
-
 impl Waiter {
-    pub(crate) fn new() -> Self {
+    #[cold]
+    pub(crate) fn new() -> Box<Self> {
         let signal = Arc::<Signal>::default();
-        let nudger = Arc::new(Nudge(signal.clone())).into();
-        Self { signal, waker: None, shared_waker: Weak::new(), nudger, spinner: Spinner::new() }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_waker_shared(&self) -> bool {
-        self.shared_waker.strong_count() > 1
+        let nudger = signal.clone().into();
+        Box::new(Self {
+            signal,
+            waker: None,
+            shared_waker: Weak::new(),
+            nudger,
+            spinner: Spinner::new(),
+        })
     }
 
     /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is
     /// stranded.
+    #[inline]
     pub(crate) fn disown_shared_waker(&mut self) {
-        if self.waker.is_none() || self.is_waker_shared() {
+        if self.waker.is_none() || self.shared_waker.strong_count() > 1 {
             (self.waker, self.shared_waker) = (None, Weak::new());
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn waker(&mut self) -> &Waker {
         match self.waker {
             Some(ref waker) => waker,
@@ -74,7 +78,7 @@ impl Waiter {
             // The last holder's wake, if there was one, came before its drop.
             fence(Ordering::Acquire);
             let raised = self.signal.take();
-            if raised & WOKEN != 0 {
+            if raised & Signal::WOKEN != 0 {
                 return Turn::Woken;
             } else if is_unreachable {
                 return Turn::Stranded;
@@ -120,22 +124,12 @@ impl Wake for WakeFuture {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.0.raise(WOKEN);
+        self.0.raise(Signal::WOKEN);
     }
 }
 
 impl Drop for WakeFuture {
     fn drop(&mut self) {
-        self.0.raise(NUDGED);
-    }
-}
-
-impl Wake for Nudge {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.raise(NUDGED);
+        self.0.raise(Signal::NUDGED);
     }
 }

@@ -47,6 +47,7 @@ mod task;
 
 #[cfg(feature = "macros")]
 mod block;
+mod block_on;
 mod cancel;
 mod collect;
 mod scope;
@@ -98,6 +99,7 @@ pub mod __private {
 
     #[cfg(feature = "macros")]
     pub use crate::block::Expected;
+    pub use crate::block_on::block_on;
     pub use crate::failure::{contain, report};
     pub use crate::handles::spawn;
     pub use crate::root::{BlockedThread, RootBody, RootJob};
@@ -107,6 +109,7 @@ pub mod __private {
     pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};
     #[cfg(feature = "tokio")]
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
+    pub use crate::runtime::signal::Signal;
     pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
 
     pub mod sync {

@@ -126,3 +126,23 @@ fn clean_up_still_has_tokio_when_its_owner_is_aborted() {
         .await;
     });
 }
+
+#[test]
+fn a_tokio_worker_can_block_on_a_pool_for_work_that_needs_that_worker() {
+    watchdog(|| {
+        let runtime = multi_thread();
+        let task = runtime.spawn(async {
+            let addend = 2;
+            let on_tokio = tokio::spawn(async { 40 });
+            pool().block_on(async { on_tokio.await.unwrap() + addend })
+        });
+        assert_eq!(runtime.block_on(task).unwrap(), 42);
+    });
+}
+
+#[test]
+fn a_task_of_either_flavour_can_block_on_a_pool() {
+    on_both_flavours(|| async {
+        assert!(pool().block_on(async { thread_name() }).starts_with("pool"))
+    });
+}

@@ -1,6 +1,7 @@
 //! How a pool's threads come and go.
 
 use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cotask::{
     CpuThreadPool, Executor, ExecutorRef, blocking_wait, model, model_with_preemptions, promise,
@@ -100,5 +101,19 @@ fn a_join_hears_of_a_task_that_ends_on_a_thread_that_is_not_the_pools() {
         let key = gate.key();
         race(|| key.open(), || pool.join());
         ended(handle);
+    });
+}
+
+#[test]
+fn block_on_returns_only_after_its_future_has_let_go_of_what_it_borrows() {
+    model_with_preemptions(1, || {
+        let (pool, writes) = (CpuThreadPool::new(1), Tally::default());
+        let (closer, borrowed) = (pool.clone(), &writes);
+        let blocks = || pool.block_on(async { borrowed.adding().await });
+        let ((), (has_run, seen)) = race(
+            move || closer.shutdown(),
+            || (catch_unwind(AssertUnwindSafe(blocks)).is_ok(), writes.get()),
+        );
+        assert_eq!(seen, usize::from(has_run));
     });
 }

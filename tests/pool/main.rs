@@ -2,6 +2,7 @@
 
 #[cfg(all(target_os = "linux", not(miri)))]
 mod accounts;
+mod block_on;
 mod blocking;
 mod builder;
 mod depth_first;

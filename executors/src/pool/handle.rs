@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use cotask_task::__private::spawn;
 use cotask_task::__private::sync::{global, thread};
+use cotask_task::__private::{block_on, spawn};
 use cotask_task::{Executor, ExecutorRef, Runnable, SemiFuture, promise};
 use futures_task::{FutureObj, Spawn, SpawnError};
 
 use super::config::{Config, core_count};
+use super::lifecycle::with_tokio_relieved;
 use super::shared::{Prioritized, Shared};
 use super::worker::with_local;
 use super::{PoolBuilder, PoolStats, Priority};
@@ -136,6 +137,38 @@ impl CpuThreadPool {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> SemiFuture<T> {
         self.spawn(async { work() })
+    }
+
+    /// Runs `future` on the pool, and blocks until it has ended. It may borrow, and so may its
+    /// output.
+    ///
+    /// ```
+    /// use cotask::{CpuThreadPool, current_executor};
+    ///
+    /// let pool = CpuThreadPool::new(2);
+    /// let mut words = ["pear", "fig", "apple"];
+    /// let first = pool.block_on(async {
+    ///     assert_eq!(current_executor(), Some(pool.executor()));
+    ///     words.sort();
+    ///     words.first()
+    /// });
+    /// assert_eq!(first, Some(&"apple"));
+    /// ```
+    ///
+    /// The future is polled and dropped as a task of the pool, with the caller's context and no
+    /// parent job. If the caller is a worker of any pool, or of a multi-thread tokio runtime with the
+    /// `tokio` feature, another thread takes over its duties. Any other thread just blocks, so the
+    /// future must not wait for a task that only the calling thread can run.
+    ///
+    /// # Panics
+    ///
+    /// It rethrows the future's panic. It panics with a message if the future is cancelled, because
+    /// the pool has closed or is shut down meanwhile. The future has been dropped by then.
+    pub fn block_on<F>(&self, future: F) -> F::Output
+    where
+        F: IntoFuture<Output: Send, IntoFuture: Send>,
+    {
+        with_tokio_relieved(|| block_on(self.executor(), future.into_future()))
     }
 
     /// Changes the number of workers, without waiting. One that is no longer needed leaves after

@@ -84,14 +84,7 @@ impl Shared {
             }
             self.registry.join_threads();
         };
-        block_in_place(|| {
-            // The pool's tasks may need this worker's. No other thread has any to hand on.
-            #[cfg(feature = "tokio")]
-            if tokio_worker_flavor() == Some(RuntimeFlavor::MultiThread) {
-                return tokio::task::block_in_place(wait);
-            }
-            wait();
-        });
+        block_in_place(|| with_tokio_relieved(wait));
     }
 
     fn describe_stall(&self) -> String {
@@ -111,4 +104,14 @@ impl Shared {
         }
         text
     }
+}
+
+/// Runs `wait`, which blocks on a pool. If the thread is a tokio worker, another takes over its
+/// tasks meanwhile, since the pool's tasks may need them.
+pub(super) fn with_tokio_relieved<R>(wait: impl FnOnce() -> R) -> R {
+    #[cfg(feature = "tokio")]
+    if tokio_worker_flavor() == Some(RuntimeFlavor::MultiThread) {
+        return tokio::task::block_in_place(wait);
+    }
+    wait()
 }

@@ -9,6 +9,7 @@ pub(crate) mod cell;
 pub(crate) mod executor;
 pub(crate) mod job;
 pub(crate) mod preempt;
+pub(crate) mod signal;
 pub(crate) mod site;
 mod tick;
 mod whereabouts;
