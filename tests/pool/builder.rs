@@ -124,3 +124,24 @@ fn the_global_pool_is_one_pool_that_cannot_be_stopped() {
         assert!(blocking_wait(global().run(thread_name)).starts_with("cotask-global-"));
     });
 }
+
+#[test]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "stacks do not grow there")]
+fn a_step_has_the_stack_that_the_guide_promises_on_a_worker_with_less() {
+    #[inline(never)]
+    fn use_150_kilobytes() -> usize {
+        let mut ballast = [1_u8; 150 << 10];
+        black_box(&mut ballast).len()
+    }
+
+    isolated(|| {
+        let pool = CpuThreadPool::builder().threads(1).stack_size(64 << 10).build().unwrap();
+        let after_a_yield = || async {
+            cotask::yield_now().await;
+            use_150_kilobytes()
+        };
+        assert_eq!(blocking_wait(pool.run(use_150_kilobytes)), 150 << 10);
+        assert_eq!(blocking_wait(pool.spawn(after_a_yield())), 150 << 10);
+        assert_eq!(pool.block_on(after_a_yield()), 150 << 10);
+    });
+}
