@@ -7,6 +7,7 @@
 //! code that they quote.
 
 mod dependents;
+mod lints;
 #[path = "../support/scratch.rs"]
 mod scratch;
 

@@ -35,3 +35,14 @@ fn references_numbers_and_one_owned_argument_are_stored_once() {
     let state = size_of::<usize>();
     assert_eq!(hold("", String::new(), 0).0, size_of::<(&str, String, usize)>() + state);
 }
+
+#[test]
+fn the_result_takes_no_room() {
+    #[task(scoped, crate = measuring)]
+    async fn give() -> [String; 8] {
+        std::future::pending::<()>().await;
+        Default::default()
+    }
+
+    assert_eq!(give().0, 1);
+}

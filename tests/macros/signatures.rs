@@ -251,6 +251,40 @@ fn generics_get_no_bound_that_they_may_not_need() {
 }
 
 #[test]
+fn a_reference_that_the_body_does_not_use_need_not_be_send() {
+    struct Observer<T>(PhantomData<fn(T)>);
+
+    impl<T> Observer<T> {
+        #[task]
+        async fn notice(&self, _: &T, _named: &mut T, _: *const T, _: PhantomData<T>) {}
+    }
+    #[task]
+    async fn ignore<A, B, C>(_: &A, _b: Option<&mut B>, _c: &impl Sized, _: &[C]) {}
+
+    let (shared, mut unique) = (Rc::new(1), Rc::new(2));
+    scoped(Observer(PhantomData).notice(&shared, &mut unique, &raw const shared, PhantomData));
+    scoped(ignore(&shared, Some(&mut unique), &shared, &[&shared]));
+}
+
+#[test]
+fn the_lifetime_that_async_recursion_declares_may_be_used() {
+    #[task]
+    async fn in_type(text: Option<&'async_recursion str>) -> usize {
+        text.map_or(0, str::len)
+    }
+    #[task]
+    async fn in_bounds<'a>(text: Cow<'a, str>, more: impl AsRef<str> + 'async_recursion) -> usize
+    where
+        'a: 'async_recursion,
+    {
+        in_type(Some(&text)).await + more.as_ref().len()
+    }
+
+    let text = String::from("ab");
+    assert_eq!(scoped(in_bounds(Cow::from(&text), &text)), 4);
+}
+
+#[test]
 fn the_result_may_be_an_impl_trait() {
     #[task]
     async fn up_to(end: u32) -> Result<impl Iterator<Item = u32>, String> {

@@ -1,5 +1,6 @@
 //! `#[task]` on the methods of traits.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use cotask::{ScopedTask, Task, blocking_wait, task};
@@ -135,4 +136,49 @@ fn scoped_lets_an_impl_borrow_where_its_trait_is_generic() {
     }
 
     assert_eq!(blocking_wait(Doubled(Length).handle(&String::from("abc"))), 6);
+}
+
+#[test]
+fn a_scoped_impl_may_elide_the_lifetime_of_what_it_borrows() {
+    trait Lookup<Key> {
+        #[task(scoped)]
+        async fn measure(key: Key) -> usize;
+        #[task(scoped)]
+        async fn remove(&mut self, key: Key) -> bool;
+        #[task(scoped)]
+        async fn get(&self, key: Key) -> &str;
+    }
+    macro_rules! look_up_by {
+        ($([$($generics:tt)*] $key:ty, |$name:ident| $length:expr;)*) => {$(
+            impl<$($generics)*> Lookup<$key> for String {
+                #[task(scoped)]
+                async fn measure($name: $key) -> usize {
+                    $length
+                }
+                #[task(scoped)]
+                async fn remove(&mut self, $name: $key) -> bool {
+                    self.drain(..$length).count() > 0
+                }
+                #[task(scoped)]
+                async fn get(&self, $name: $key) -> &str {
+                    &self[..$length]
+                }
+            }
+        )*};
+    }
+    look_up_by! {
+        [] usize, |key| key;
+        [] &str, |key| key.len();
+        [] &mut [&str], |key| key.len();
+        [] Option<&str>, |key| key.map_or(0, str::len);
+        [] (&str, &str), |key| key.0.len() + key.1.len();
+        ['a] &'a u8, |key| usize::from(*key);
+        ['a] Cow<'a, str>, |key| key.len();
+    }
+
+    let (mut text, key) = (String::from("abcdef"), String::from("x"));
+    assert!(blocking_wait(Lookup::remove(&mut text, key.as_str())));
+    let found = blocking_wait(Lookup::get(&text, Some(String::from("xy").as_str())));
+    assert_eq!(found, "bc");
+    assert_eq!(blocking_wait(String::measure((&*key, &*key))), 2);
 }

@@ -10,6 +10,7 @@ use std::mem;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
     Attribute, Block, FnArg, Ident, Pat, PatIdent, PatType, Signature, Type, parse_quote,
@@ -53,58 +54,61 @@ pub(crate) fn capture(signature: &mut Signature, body: &Block) -> TokenStream {
     statements
 }
 
+/// Whether the future will hold `argument`.
+pub(crate) fn is_captured(argument: &mut FnArg, body: &Block) -> bool {
+    let FnArg::Typed(PatType { pat, ty, .. }) = argument else { return true };
+    may_have_destructor(ty)
+        || variable(pat).map_or(!matches!(**pat, Pat::Wild(_)), |name| mentions(body, name))
+}
+
 fn bind(argument: &mut PatType, position: usize, passing: Passing, body: &Block) -> TokenStream {
     let cfg = argument.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let cfg: Vec<_> = cfg.cloned().collect();
     let span = generated_at(argument.pat.span());
 
-    let Some(name) = variable(&argument.pat).cloned() else {
-        // What the pattern does not bind stays behind in this variable.
-        let name = format_ident!("argument{position}", span = span);
-        let capture = match passing {
-            Passing::AsUsed | Passing::Captured => capture_whole(&name),
-            Passing::Moved => quote_spanned!(span=> let mut #name = #name;),
-        };
-        let parameter = parse_quote_spanned!(span=> mut #name);
-        let binding = move_binding(argument, parameter, &name, &cfg);
-        return quote!(#(#cfg)* #capture #binding);
-    };
-    match passing {
-        Passing::AsUsed => TokenStream::new(),
-        Passing::Captured if !looks_unused(&name, body) => {
+    match (variable(&argument.pat).cloned(), passing) {
+        (Some(_), Passing::AsUsed) => TokenStream::new(),
+        (None, Passing::AsUsed) if matches!(*argument.pat, Pat::Wild(_)) => TokenStream::new(),
+        // Capturing an unused variable in place would count as a use, which lints would notice.
+        (Some(name), Passing::Captured)
+            if mentions(body, &name) && !name.to_string().starts_with('_') =>
+        {
             let capture = capture_whole(&name);
             quote!(#(#cfg)* #capture)
         }
-        _ => move_binding(argument, parse_quote!(#name), &name, &cfg),
+        (Some(mut name), _) => {
+            // The docs show the same name, yet lints know that the user did not write this one.
+            name.set_span(span);
+            let (attributes, pattern) = replace_pattern(argument, parse_quote!(#name), &cfg);
+            // Without the tuples, Clippy would say that `let _guard = _guard` has no effect.
+            quote_spanned!(span=> #(#attributes)* let (#pattern,) = (#name,);)
+        }
+        (None, _) => {
+            // What the pattern does not bind stays behind in this variable.
+            let name = format_ident!("argument{position}", span = span);
+            let capture = match passing {
+                Passing::AsUsed | Passing::Captured => capture_whole(&name),
+                Passing::Moved => quote_spanned!(span=> let mut #name = #name;),
+            };
+            let parameter = parse_quote_spanned!(span=> mut #name);
+            let (attributes, pattern) = replace_pattern(argument, parameter, &cfg);
+            quote_spanned!(span=> #(#cfg)* #capture #(#attributes)* let #pattern = #name;)
+        }
     }
 }
 
-/// Turns the argument's pattern, with its lint levels, into a `let`, and leaves `parameter` there.
-fn move_binding(
+/// Leaves `parameter` in the signature, and returns the attributes and the pattern for a `let`.
+fn replace_pattern(
     argument: &mut PatType,
     parameter: Pat,
-    name: &Ident,
     cfg: &[Attribute],
-) -> TokenStream {
-    let pattern = mem::replace(&mut *argument.pat, parameter);
-    let attributes = mem::replace(&mut argument.attrs, cfg.to_vec());
-    let allow = allow_use_of(name);
-    quote_spanned!(generated_at(name.span())=> #(#attributes)* #allow let #pattern = #name;)
+) -> (Vec<Attribute>, Pat) {
+    (mem::replace(&mut argument.attrs, cfg.to_vec()), mem::replace(&mut *argument.pat, parameter))
 }
 
 /// Without this, a future would capture only the fields that it uses.
 fn capture_whole(name: &Ident) -> TokenStream {
-    let allow = allow_use_of(name);
-    quote_spanned!(generated_at(name.span())=> #allow let _ = &#name;)
-}
-
-/// Clippy would blame the user for our use of their `_guard`.
-fn allow_use_of(name: &Ident) -> Option<TokenStream> {
-    is_meant_to_be_unused(name).then(|| quote!(#[allow(clippy::used_underscore_binding)]))
-}
-
-fn is_meant_to_be_unused(name: &Ident) -> bool {
-    name.to_string().starts_with('_')
+    quote_spanned!(generated_at(name.span())=> let _ = &#name;)
 }
 
 /// The name, if the pattern is `name` or `mut name`. A capital marks a unit struct.
@@ -119,21 +123,27 @@ fn variable(pattern: &Pat) -> Option<&Ident> {
     }
 }
 
-/// Whether the user may be due an `unused_variables` warning, which capturing in place would hide.
-fn looks_unused(name: &Ident, body: &Block) -> bool {
-    fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+/// Whether `body` may use the variable `name`, if only in a format string.
+fn mentions(body: &Block, name: &Ident) -> bool {
+    fn among(tokens: TokenStream, name: &str) -> bool {
         tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(ident) => ident == *name,
-            TokenTree::Group(group) => mentions(group.stream(), name),
-            TokenTree::Punct(_) | TokenTree::Literal(_) => false,
+            TokenTree::Ident(ident) => ident.unraw() == name,
+            TokenTree::Group(group) => among(group.stream(), name),
+            TokenTree::Literal(text) => text.to_string().split('{').skip(1).any(|placeholder| {
+                placeholder.split(['}', ':']).next().is_some_and(|inside| inside.trim() == name)
+            }),
+            TokenTree::Punct(_) => false,
         })
     }
-    !is_meant_to_be_unused(name) && !mentions(body.to_token_stream(), name)
+    among(body.to_token_stream(), &name.unraw().to_string())
 }
 
 fn may_have_destructor(ty: &mut Type) -> bool {
     match ungrouped(ty) {
-        Type::Reference(_) | Type::FnPtr(_) => false,
+        Type::Reference(_) | Type::Ptr(_) | Type::FnPtr(_) => false,
+        Type::Path(ty) if ty.path.segments.last().is_some_and(|it| it.ident == "PhantomData") => {
+            false
+        }
         Type::Path(ty) if PRIMITIVES.iter().any(|name| ty.path.is_ident(name)) => false,
         ty => elements(ty, &["Option"])
             .is_none_or(|elements| elements.into_iter().any(may_have_destructor)),

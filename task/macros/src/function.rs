@@ -3,12 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{AttrStyle, Attribute, Error, Result, Signature, TraitItemFn, Visibility, parse_quote};
+use syn::{AttrStyle, Attribute, Error, Result, Signature, TraitItemFn, Visibility};
 
 use crate::attributes::may_be_macro;
 use crate::options::Options;
 use crate::task_type::TaskType;
-use crate::{arguments, body, fragments, outlives, receiver, thread_safety};
+use crate::{arguments, body, fragments, lints, outlives, receiver, thread_safety};
 
 pub(crate) fn expand(
     library: &'static str,
@@ -42,11 +42,14 @@ impl Function {
         let signature = &mut self.item.sig;
         let mut arguments = TokenStream::new();
         let lifetime = receiver::spelled_out(signature, |signature| {
-            if let Some(body) = &self.item.default {
+            let body = self.item.default.as_ref();
+            if !options.local {
+                thread_safety::bound_parameters(signature, body);
+            }
+            if let Some(body) = body {
                 arguments = arguments::capture(signature, body);
             }
-            thread_safety::bound_parameters(signature);
-            outlives::bound_arguments(signature, options.scoped)
+            outlives::bound_arguments(signature, options)
         });
         let task = TaskType::new(signature, lifetime, options)?;
         signature.asyncness = None;
@@ -55,12 +58,7 @@ impl Function {
         if let Some(body) = &mut self.item.default {
             body::wrap(body, &task, &arguments);
         }
-        // Clippy spares an `async fn` these, and would not spare what it has become.
-        let allow: Vec<Attribute> = parse_quote! {
-            #[allow(clippy::async_yields_async, clippy::double_must_use)]
-            #[allow(clippy::should_implement_trait)]
-        };
-        self.item.attrs.splice(..0, allow);
+        lints::excuse(&mut self.item);
         Ok(())
     }
 }
@@ -76,11 +74,20 @@ impl Parse for Function {
         }
         let mut item: TraitItemFn = input.parse()?;
         if item.sig.asyncness.is_none() {
-            return Err(Error::new(item.sig.fn_token.span, "`#[task]` needs `async` before `fn`"));
+            return Err(Error::new(item.sig.fn_token.span, why_not_async(&item.sig)));
         }
         attributes.append(&mut item.attrs);
         item.attrs = attributes;
         Ok(Self { visibility, item })
+    }
+}
+
+fn why_not_async(signature: &Signature) -> &'static str {
+    if signature.generics.lifetimes().any(|param| param.lifetime.ident == "async_trait") {
+        "`#[async_trait]` has boxed this method already; remove it from the trait and its impls \
+         and put `#[task]` on each method, or move the body to a `#[task]` function"
+    } else {
+        "`#[task]` needs `async` before `fn`"
     }
 }
 

@@ -14,6 +14,7 @@ mod bounds;
 mod fragments;
 mod function;
 mod lifetimes;
+mod lints;
 mod options;
 mod outlives;
 mod receiver;

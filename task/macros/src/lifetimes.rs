@@ -9,7 +9,7 @@ use syn::{
     TypeFnPtr, TypeReference, parse_quote,
 };
 
-use crate::syntax::{argument_types, generated_at};
+use crate::syntax::{CONTAINERS, argument_types, borrows_self, elements, generated_at, ungrouped};
 
 /// The `'a` of the `ScopedTask<'a, T>` that a function returns, where no other lifetime will do.
 pub(crate) fn of_task() -> Lifetime {
@@ -37,22 +37,24 @@ pub(crate) fn declare(signature: &mut Signature, lifetime: &Lifetime) {
 /// Arguments that are references share the task's own lifetime, to which callers shorten them
 /// unawares. That needs no `where` clause, so the function stays usable as a `for<'a> Fn(&'a T)`.
 /// If the result borrows they stay apart, or it would seem to borrow from them all.
-pub(crate) fn name_elided(signature: &mut Signature) {
+///
+/// A `scoped` method shares all that it can, since an impl may have references where its trait has
+/// a `T`, and must not get more lifetimes than the trait.
+pub(crate) fn name_all(signature: &mut Signature, scoped: bool) {
+    adopt_async_recursion(signature);
     let mut result_borrows = false;
     FreeLifetimes::new(|lifetime| result_borrows |= is_elided(lifetime))
         .visit_return_type_mut(&mut signature.output.clone());
+    let borrows_self = borrows_self(signature);
 
     let mut names = Vec::new();
-    for ty in argument_types(signature) {
-        let mut shares = matches!(ty, Type::Reference(reference)
-            if !result_borrows && reference.lifetime.as_ref().is_none_or(is_elided));
+    for (position, ty) in argument_types(signature).enumerate() {
+        if !result_borrows || (scoped && borrows_self && position > 0) {
+            share(ty, scoped, &mut names);
+        }
         FreeLifetimes::new(|lifetime| {
             if is_elided(lifetime) {
-                let name = if mem::take(&mut shares) {
-                    of_task().to_string()
-                } else {
-                    format!("{}{}", of_task(), names.len())
-                };
+                let name = format!("{}{}", of_task(), names.len());
                 *lifetime = Lifetime::new(&name, generated_at(lifetime.span()));
                 names.push(lifetime.clone());
             }
@@ -63,6 +65,31 @@ pub(crate) fn name_elided(signature: &mut Signature) {
         declare(signature, name);
     }
     name_elided_in_result(signature);
+}
+
+/// Gives the task's lifetime to `ty` if it is a reference with none of its own.
+fn share(ty: &mut Type, in_containers: bool, names: &mut Vec<Lifetime>) {
+    match ungrouped(ty) {
+        Type::Reference(reference) if reference.lifetime.as_ref().is_none_or(is_elided) => {
+            let span = generated_at(reference.and_token.span);
+            let name = Lifetime::new(&of_task().to_string(), span);
+            names.push(reference.lifetime.insert(name).clone());
+        }
+        ty if in_containers => {
+            for element in elements(ty, CONTAINERS).unwrap_or_default() {
+                share(element, true, names);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Code written for `async-recursion` may use that crate's name for the lifetime of the future.
+/// Here it is one more lifetime that the task cannot outlast.
+fn adopt_async_recursion(signature: &mut Signature) {
+    if let Some(lifetime) = borrowed(signature).iter().find(|it| it.ident == "async_recursion") {
+        declare(signature, lifetime);
+    }
 }
 
 /// Elision would still work, but mixing it with names draws a warning.

@@ -1,4 +1,4 @@
-//! Chooses between `Task` and `ScopedTask`, and makes the arguments outlive the one chosen.
+//! Chooses the lifetime of the task, and makes the arguments outlive it.
 
 use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
@@ -6,17 +6,17 @@ use syn::{
     Expr, Ident, Lifetime, Signature, Type, TypeParamBound, TypePath, TypeReference, parse_quote,
 };
 
-use crate::syntax::argument_types;
+use crate::options::Options;
+use crate::syntax::{argument_types, borrows_self};
 use crate::{bounds, lifetimes};
 
-/// Adds the bounds, and returns the lifetime of the `ScopedTask`, or `None` for a `Task`.
-///
-/// With `hidden_borrows`, every argument is taken to borrow.
-pub(crate) fn bound_arguments(signature: &mut Signature, hidden_borrows: bool) -> Option<Lifetime> {
-    lifetimes::name_elided(signature);
+/// Adds the bounds, and returns the lifetime of the task, or `None` for a `Task`.
+pub(crate) fn bound_arguments(signature: &mut Signature, options: &Options) -> Option<Lifetime> {
+    lifetimes::name_all(signature, options.scoped);
     let borrowed = lifetimes::borrowed(signature);
-    if borrowed.is_empty() && !hidden_borrows {
-        let mut held = Held::by(signature, Lifetime::new("'static", Span::call_site()), borrowed);
+    let forever = Lifetime::new("'static", Span::call_site());
+    if borrowed.is_empty() && !options.scoped && !options.local {
+        let mut held = Held::by(signature, forever, borrowed);
         // A `Task` can be sent away, so its result cannot borrow either.
         held.visit_return_type_mut(&mut signature.output.clone());
         held.require(signature);
@@ -24,11 +24,16 @@ pub(crate) fn bound_arguments(signature: &mut Signature, hidden_borrows: bool) -
     }
 
     let mut held = Held::by(signature, lifetimes::of_task(), borrowed);
-    if hidden_borrows {
+    if options.scoped {
         held.add_whole_arguments(signature);
     }
-    if let Some(lifetime) = held.sole_borrow() {
-        return Some(lifetime.clone());
+    if held.types.is_empty() && held.impl_traits == 0 {
+        // With one lifetime or none, no bound is needed.
+        match &held.lifetimes[..] {
+            [] if held.borrowed.is_empty() && !options.scoped => return Some(forever),
+            [lifetime] => return Some(lifetime.clone()),
+            _ => {}
+        }
     }
     lifetimes::declare(signature, &held.task);
     held.require(signature);
@@ -55,9 +60,7 @@ impl Held {
             signature.generics.type_params().map(|param| param.ident.clone()).collect();
         // `&self` vouches for `Self`. Saying so again would set a trait's `other: Self` apart from
         // an impl's `other: Name`, which the compiler would refuse.
-        let borrows_self = signature.receiver().is_some()
-            && matches!(argument_types(signature).next(), Some(Type::Reference(_)));
-        if !borrows_self {
+        if !borrows_self(signature) {
             parameters.push(Ident::new("Self", Span::call_site()));
         }
         let mut held = Self {
@@ -73,22 +76,20 @@ impl Held {
     }
 
     /// Covers what only the compiler can see: the parameters of the enclosing `impl` or trait.
+    ///
+    /// A reference is bounded too, needless as that is. An impl may have one where its trait has
+    /// a `T`, and the compiler wants the task's lifetime in a bound of both or of neither.
     fn add_whole_arguments(&mut self, signature: &mut Signature) {
-        for ty in argument_types(signature) {
+        let borrows_self = borrows_self(signature);
+        for ty in argument_types(signature).skip(borrows_self.into()) {
             let before = self.impl_traits;
             self.visit_type_mut(ty);
-            let can_be_named = self.impl_traits == before;
-            if can_be_named && !matches!(ty, Type::Reference(_)) {
-                self.types.push(ty.clone());
+            let task = &self.task;
+            match ty {
+                Type::Reference(_) => self.types.push(parse_quote!(&#task ())),
+                _ if self.impl_traits == before => self.types.push(ty.clone()),
+                _ => {}
             }
-        }
-    }
-
-    /// If one lifetime is all that is held, it can be the task's and no bound is needed.
-    fn sole_borrow(&self) -> Option<&Lifetime> {
-        match &self.lifetimes[..] {
-            [lifetime] if self.types.is_empty() && self.impl_traits == 0 => Some(lifetime),
-            _ => None,
         }
     }
 

@@ -27,6 +27,12 @@ pub(crate) fn argument_types(signature: &mut Signature) -> impl Iterator<Item = 
     signature.inputs.iter_mut().filter_map(type_of)
 }
 
+/// Whether the function takes `&self` or `&mut self`.
+pub(crate) fn borrows_self(signature: &mut Signature) -> bool {
+    signature.receiver().is_some()
+        && matches!(argument_types(signature).next(), Some(Type::Reference(_)))
+}
+
 /// The type of an argument. `self` has one while it is [spelled out](crate::receiver::spelled_out).
 pub(crate) fn type_of(argument: &mut FnArg) -> Option<&mut Type> {
     match argument {
@@ -35,6 +41,10 @@ pub(crate) fn type_of(argument: &mut FnArg) -> Option<&mut Type> {
         FnArg::Receiver(_) => None,
     }
 }
+
+/// Standard types that own their contents and nothing else: they are `Send`, `Sync` or covariant
+/// exactly when the contents are.
+pub(crate) const CONTAINERS: &[&str] = &["Box", "Option", "Result", "Vec"];
 
 /// Looks through parentheses, and the invisible ones around a `$ty` of `macro_rules!`.
 pub(crate) fn ungrouped(ty: &mut Type) -> &mut Type {

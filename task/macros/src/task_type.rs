@@ -1,4 +1,4 @@
-//! The `Task<T>` or `ScopedTask<'a, T>` that the function comes to return.
+//! The `Task<T>`, `ScopedTask<'a, T>` or `LocalTask<'a, T>` that the function comes to return.
 
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
@@ -34,7 +34,12 @@ impl TaskType {
             return Err(Error::new(never.span(), message));
         }
         let span = generated_at(signature.ident.span());
-        let name = Ident::new(if lifetime.is_some() { "ScopedTask" } else { "Task" }, span);
+        let name = match lifetime {
+            None => "Task",
+            Some(_) if options.local => "LocalTask",
+            Some(_) => "ScopedTask",
+        };
+        let name = Ident::new(name, span);
         Ok(Self { library: options.library(span), name, output, span, lifetime })
     }
 

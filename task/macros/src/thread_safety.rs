@@ -5,25 +5,21 @@
 //! `Self` gets no bound, because `where Parser<'a>: Send` would stop the compiler from seeing
 //! that a `Parser` of any other lifetime is `Send` too.
 
-use syn::{Generics, ReturnType, Signature, Type, TypeParamBound, TypeReference, parse_quote};
+use syn::{Block, Generics, Signature, Type, TypeParamBound, TypeReference, parse_quote};
 
-use crate::bounds;
-use crate::syntax::{argument_types, elements, ungrouped};
+use crate::syntax::{CONTAINERS, elements, type_of, ungrouped};
+use crate::{arguments, bounds};
 
-/// These are `Send` or `Sync` exactly when their contents are.
-const CONTAINERS: &[&str] = &["Box", "Option", "Result", "Vec"];
-
-pub(crate) fn bound_parameters(signature: &mut Signature) {
+/// A method with no `body` is bounded for any that an impl may give it.
+pub(crate) fn bound_parameters(signature: &mut Signature, body: Option<&Block>) {
     let send = parse_quote!(::core::marker::Send);
-    let mut generics = std::mem::take(&mut signature.generics);
-    for ty in argument_types(signature) {
-        require(&mut generics, ty, &send);
+    for argument in &mut signature.inputs {
+        if body.is_none_or(|body| arguments::is_captured(argument, body))
+            && let Some(ty) = type_of(argument)
+        {
+            require(&mut signature.generics, ty, &send);
+        }
     }
-    // On a copy, so that an `impl Trait` result promises just what the user wrote.
-    if let ReturnType::Type(_, mut ty) = signature.output.clone() {
-        require(&mut generics, &mut ty, &send);
-    }
-    signature.generics = generics;
 }
 
 /// Bounds the type parameters in `ty` as `ty: marker` demands.
