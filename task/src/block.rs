@@ -34,7 +34,8 @@ use crate::task::{LocalTask, ScopedTask, Task};
 ///
 /// It is the `Task`, `ScopedTask` or `LocalTask` that is expected where the macro stands: as a
 /// result, as an argument, or by the type on a `let`. Where none is, it is a [`ScopedTask`], which
-/// may borrow, and can be scheduled if it does not. To choose, name the type before the block.
+/// may borrow, and can be scheduled if it does not. To choose, name the type before the block, as in
+/// `task_block!(LocalTask, async move { .. })`.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, Task, blocking_wait, task_block};

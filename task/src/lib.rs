@@ -100,6 +100,8 @@ pub mod __private {
     #[cfg(feature = "macros")]
     pub use crate::block::Expected;
     pub use crate::block_on::block_on;
+    #[cfg(all(feature = "macros", feature = "tracing"))]
+    pub use crate::context::in_span;
     pub use crate::failure::{contain, report};
     pub use crate::handles::spawn;
     pub use crate::root::{BlockedThread, RootBody, RootJob};

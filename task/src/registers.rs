@@ -12,10 +12,6 @@ use std::ptr::{self, NonNull};
 use crate::sync::per_thread;
 
 pub(crate) struct Registers {
-    /// For [`context`](crate::context): the first link of the list in force.
-    pub(crate) context: Cell<*const ()>,
-    /// For [`context`](crate::context): how many counts of that link the thread owns.
-    pub(crate) context_reserve: Cell<usize>,
     /// For [`site`](crate::runtime::site): the poll of the innermost job.
     pub(crate) site: Cell<*const ()>,
     /// For [`cell`](crate::runtime::cell): null, or the innermost poll of a started task.
@@ -24,8 +20,6 @@ pub(crate) struct Registers {
 
 per_thread! {
     static REGISTERS: Registers = Registers {
-        context: Cell::new(ptr::null()),
-        context_reserve: Cell::new(0),
         site: Cell::new(ptr::null()),
         running: Cell::new(ptr::null()),
     };

@@ -1,6 +1,8 @@
 //! Life beside other runtimes and libraries.
 
 mod dependencies;
+#[cfg(all(feature = "macros", feature = "tracing"))]
+mod instrument;
 mod libraries;
 mod runtimes;
 #[path = "../support/scratch.rs"]

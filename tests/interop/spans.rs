@@ -13,7 +13,7 @@ use tracing::{Instrument, Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::{LookupSpan, Registry};
 
-use crate::support::{scaled, small_stack, watchdog};
+use crate::support::{scaled, scaled_nesting, small_stack, watchdog};
 use crate::{MOMENT, pool};
 
 static CLOSED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
@@ -26,15 +26,27 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for NoteClosing {
     }
 }
 
-fn subscribe() {
+pub fn times_closed(name: &str) -> usize {
+    CLOSED.lock().unwrap().iter().filter(|&&closed| closed == name).count()
+}
+
+pub fn subscribe() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         tracing::subscriber::set_global_default(Registry::default().with(NoteClosing)).unwrap();
     });
 }
 
-fn span_name() -> &'static str {
+pub fn span_name() -> &'static str {
     Span::current().metadata().map_or("none", |span| span.name())
+}
+
+/// The current span and its ancestors, counted.
+pub fn span_depth() -> usize {
+    let depth = Span::current().with_subscriber(|(id, subscriber)| {
+        subscriber.downcast_ref::<Registry>().unwrap().span(id).unwrap().scope().count()
+    });
+    depth.unwrap_or(0)
 }
 
 /// The name of the current span, which must be the same after a suspension.
@@ -114,10 +126,7 @@ fn a_span_at_every_level_has_the_one_above_as_its_parent() {
                 return nest(levels - 1).instrument(info_span!("level")).await;
             }
             yield_now().await;
-            let ancestry = Span::current().with_subscriber(|(id, subscriber)| {
-                subscriber.downcast_ref::<Registry>().unwrap().span(id).unwrap().scope().count()
-            });
-            ancestry.unwrap()
+            span_depth()
         })
     }
     assert_eq!(in_request(nest(scaled(2000))), scaled(2000) + 1);
@@ -166,12 +175,33 @@ fn clean_up_runs_in_it_after_a_timeout_and_after_a_drop() {
 fn it_closes_when_its_last_task_ends_though_the_handle_lives() {
     subscribe();
     watchdog(|| {
-        let is_closed = || CLOSED.lock().unwrap().contains(&"short-lived");
+        let is_closed = || times_closed("short-lived") > 0;
         let executor = ManualExecutor::new();
         let task = info_span!("short-lived").in_scope(|| executor.spawn(sleep(MOMENT)));
         executor.drain();
         assert!(!is_closed());
         executor.advance(MOMENT);
         assert!(task.is_ready() && is_closed());
+    });
+}
+
+#[test]
+fn a_started_task_may_be_the_last_to_hold_thousands_of_spans() {
+    fn nest(levels: usize, executor: ManualExecutor) -> Task<()> {
+        Task::new(async move {
+            match levels {
+                0 => drop(executor.spawn(async {})),
+                _ => nest(levels - 1, executor).instrument(info_span!("outlived")).await,
+            }
+        })
+    }
+
+    subscribe();
+    small_stack(|| {
+        let (levels, executor) = (scaled_nesting(20_000), ManualExecutor::new());
+        blocking_wait(nest(levels, executor.clone()));
+        assert_eq!(times_closed("outlived"), 0);
+        executor.drain();
+        assert_eq!(times_closed("outlived"), levels);
     });
 }

@@ -17,7 +17,6 @@ mod blocking;
 mod cancellation;
 mod clean_up;
 mod collects;
-mod contexts;
 mod dependents;
 mod handles;
 mod pool;

@@ -1,7 +1,8 @@
 //! The values in a `TaskContext`: adding, removing, naming and dropping them.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::cell::Cell;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use cotask::{Interceptor, TaskContext, TaskExt, blocking_wait};
@@ -35,7 +36,6 @@ macro_rules! keys {
     ($($key:literal)+) => { &[$(key::<$key>()),+] };
 }
 
-/// Enough that some of them hash alike.
 const KEYS: &[Key] = keys!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
 
 /// A context, and the keys and values that it should hold, oldest first.
@@ -149,4 +149,51 @@ fn an_interceptor_is_entered_when_it_is_added_beneath_other_values() {
     let context = TaskContext::new().with_interceptor(Counting(entries.clone()));
     let inner = async { entries.get() }.with_context(context);
     assert_eq!(blocking_wait(inner.with_value(0_u8)), 1);
+}
+
+#[test]
+fn a_reader_may_run_tasks_in_other_contexts() {
+    /// What is seen before, inside and after a child that is run by a reader, at each level.
+    fn seen_by_readers(levels: u8) -> Vec<u8> {
+        let current = || *TaskContext::current().get::<u8>().unwrap();
+        let read = TaskContext::read(|&level: &u8| {
+            let mut seen = vec![current()];
+            if level < levels {
+                seen.extend(blocking_wait(async { seen_by_readers(levels) }.with_value(level + 1)));
+            }
+            [seen, vec![current(), level]].concat()
+        });
+        read.unwrap()
+    }
+
+    let seen = blocking_wait(async { seen_by_readers(2) }.with_value(0_u8));
+    assert_eq!(seen, [0, 1, 2, 2, 2, 1, 1, 0, 0]);
+    assert!(TaskContext::current().is_empty());
+}
+
+#[test]
+fn a_thread_locals_destructor_may_run_a_task_with_a_context() {
+    struct AtExit(mpsc::Sender<Option<u8>>);
+
+    impl Drop for AtExit {
+        fn drop(&mut self) {
+            self.0.send(read_own_value()).unwrap();
+        }
+    }
+
+    fn read_own_value() -> Option<u8> {
+        blocking_wait(async { TaskContext::read(|value: &u8| *value) }.with_value(7_u8))
+    }
+
+    thread_local! {
+        static AT_EXIT: Cell<Option<AtExit>> = const { Cell::new(None) };
+    }
+    let (sender, seen) = mpsc::channel();
+    let exit = move || {
+        // Registered before the library's thread-locals, so it is destroyed after them.
+        AT_EXIT.set(Some(AtExit(sender)));
+        read_own_value()
+    };
+    assert_eq!(thread::spawn(exit).join().unwrap(), Some(7));
+    assert_eq!(seen.recv(), Ok(Some(7)));
 }

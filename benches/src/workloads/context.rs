@@ -11,6 +11,8 @@ use crate::tasks::{ready_task, sum_below, sum_each};
 use crate::{Probe, Row};
 
 const COUNT: u64 = 200_000;
+/// Unlike a task-local, a context can be inherited, for which it may take twice as long.
+const GOAL: f64 = 0.5;
 
 struct Value<const KEY: u8>(u64);
 
@@ -26,6 +28,7 @@ pub fn rows() -> Vec<Row> {
     vec![
         Operations
             .row("context_get", "get an `Arc` of the oldest of four values")
+            .lead(GOAL)
             .cotask(|| {
                 let get = || TaskContext::current().get::<Value<0>>().expect("set").0;
                 time_reads(move || Tasks::block_on(with_four(reads([get]))))
@@ -36,6 +39,7 @@ pub fn rows() -> Vec<Row> {
             }),
         Operations
             .row("context_read", "read each of four values in place")
+            .lead(GOAL)
             .cotask(|| {
                 let each = [read::<0>, read::<1>, read::<2>, read::<3>];
                 time_reads(move || Tasks::block_on(with_four(reads(each))))
@@ -54,6 +58,7 @@ pub fn rows() -> Vec<Row> {
             }),
         Operations
             .row("context_set", "await a child with a fifth value of its own")
+            .lead(GOAL)
             .cotask(|| {
                 let child = |i| ready_task::<Tasks>(i).with_value(Value::<4>(i));
                 time_children(move || Tasks::block_on(with_four(sum_each(COUNT, child))))

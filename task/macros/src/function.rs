@@ -8,7 +8,7 @@ use syn::{AttrStyle, Attribute, Error, Result, Signature, TraitItemFn, Visibilit
 use crate::attributes::may_be_macro;
 use crate::options::Options;
 use crate::task_type::TaskType;
-use crate::{arguments, body, fragments, lints, outlives, receiver, thread_safety};
+use crate::{arguments, body, fragments, instrument, lints, outlives, receiver, thread_safety};
 
 pub(crate) fn expand(
     library: &'static str,
@@ -56,6 +56,9 @@ impl Function {
         signature.output = task.as_return_type();
 
         if let Some(body) = &mut self.item.default {
+            if cfg!(feature = "tracing") {
+                instrument::keep_awaits_direct(body, &task);
+            }
             body::wrap(body, &task, &arguments);
         }
         lints::excuse(&mut self.item);

@@ -13,6 +13,7 @@ mod body;
 mod bounds;
 mod fragments;
 mod function;
+mod instrument;
 mod lifetimes;
 mod lints;
 mod options;

@@ -1,8 +1,9 @@
-//! The context in force on this thread, and the interceptors that run as it changes.
+//! Reading, capturing and entering the current context, and the interceptors that run as it changes.
 
 use std::any::TypeId;
 
 use super::element::{Element, Interceptor};
+use super::in_force;
 use super::list::List;
 #[cfg(feature = "tracing")]
 use super::span::with_current_span;
@@ -13,7 +14,7 @@ impl TaskContext {
     /// The context of the running task. Outside any task it is empty.
     #[inline]
     pub fn current() -> Self {
-        Self(List::with_current(List::clone))
+        Self(in_force::share())
     }
 
     /// Lends the running task's value of type `V` to `read`, with no reference counting.
@@ -26,7 +27,14 @@ impl TaskContext {
     /// ```
     #[inline]
     pub fn read<V: 'static, R>(read: impl FnOnce(&V) -> R) -> Option<R> {
-        List::with_current(|current| current.find(TypeId::of::<V>())?.downcast().map(read))
+        in_force::with(|current| current.find(TypeId::of::<V>())?.downcast().map(read))
+    }
+}
+
+impl Drop for TaskContext {
+    #[inline]
+    fn drop(&mut self) {
+        in_force::recycle(&mut self.0);
     }
 }
 
@@ -45,31 +53,36 @@ fn with_current_span() -> Option<TaskContext> {
 /// Runs `work` with `context` in force.
 #[inline]
 pub(crate) fn enter<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
-    let inner = &context.0;
-    List::with_current(|outer| {
-        inner.enter(|| {
-            let _intercepted = inner.intercepts().then(|| Intercepted::new(inner, outer));
-            work()
-        })
+    lend(&mut context.clone(), work)
+}
+
+/// [`enter`], with no reference counting.
+#[inline(always)]
+pub(super) fn lend<R>(context: &mut TaskContext, work: impl FnOnce() -> R) -> R {
+    let intercepts = context.0.intercepts();
+    in_force::lend(&mut context.0, |outer| {
+        let _intercepted = intercepts.then(|| Intercepted::new(outer));
+        work()
     })
 }
 
 /// [`enter`], for a context that is likely to be in force already.
 #[inline(always)]
 pub(crate) fn switch_to<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R {
-    if List::with_current(|current| current.is(&context.0)) { work() } else { enter(context, work) }
+    if in_force::with(|current| current.is(&context.0)) { work() } else { enter(context, work) }
 }
 
-/// The time for which the interceptors that `inner` adds to `outer` are entered.
+/// The time for which the interceptors that the list in force adds to `outer` are entered.
 struct Intercepted<'a> {
-    inner: &'a List,
     outer: &'a List,
 }
 
 impl<'a> Intercepted<'a> {
-    fn new(inner: &'a List, outer: &'a List) -> Self {
-        let this = Self { inner, outer };
-        inner.fold((), &mut |(), element| this.notify(element, Interceptor::enter));
+    fn new(outer: &'a List) -> Self {
+        let this = Self { outer };
+        in_force::with(|inner| {
+            inner.fold((), &mut |(), element| this.notify(element, Interceptor::enter));
+        });
         this
     }
 
@@ -84,6 +97,8 @@ impl<'a> Intercepted<'a> {
 
 impl Drop for Intercepted<'_> {
     fn drop(&mut self) {
-        self.inner.newest_first().for_each(|element| self.notify(element, Interceptor::exit));
+        in_force::with(|inner| {
+            inner.newest_first().for_each(|element| self.notify(element, Interceptor::exit));
+        });
     }
 }

@@ -2,8 +2,8 @@
 
 mod current;
 mod element;
+mod in_force;
 mod list;
-mod map;
 #[cfg(feature = "tracing")]
 mod span;
 mod values;
@@ -11,5 +11,7 @@ mod with_context;
 
 pub(crate) use current::{capture, enter, switch_to};
 pub use element::Interceptor;
+#[cfg(all(feature = "macros", feature = "tracing"))]
+pub use span::in_span;
 pub use values::TaskContext;
 pub use with_context::{WithContext, WithValue};

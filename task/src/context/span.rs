@@ -1,25 +1,64 @@
 //! Carries the current `tracing` span as an element of the context.
 
+use std::sync::{Arc, Weak};
+
 use tracing::level_filters::LevelFilter;
 use tracing::{Span, dispatcher};
 
+#[cfg(feature = "macros")]
+use super::WithContext;
 use super::{Interceptor, TaskContext};
+use crate::stack;
 
-struct CarriedSpan(Span);
+/// A generous guess at the stack that a subscriber needs to close one span, in a debug build.
+const STACK_TO_CLOSE: usize = 4 << 10;
+/// The least stack that a level of recursion takes, if a span is entered around its poll.
+const LEAST_STACK_TO_ENTER: usize = 256;
+/// No more stack than this is reserved, however many spans may close.
+const MOST_STACK: usize = 1 << 30;
+
+struct CarriedSpan {
+    span: Span,
+    /// The span that was carried where this one began, which is likely to be its ancestor.
+    outer: Weak<Self>,
+    /// About how many ancestors it has.
+    ancestors: usize,
+}
+
+impl CarriedSpan {
+    /// A context with only `span`, which stands for `levels` that the current context lacks.
+    fn context(span: Span, levels: usize) -> TaskContext {
+        let outer = TaskContext::current().get::<Self>();
+        let ancestors = outer.as_ref().map_or(0, |outer| outer.ancestors).saturating_add(levels);
+        let outer = outer.as_ref().map_or_else(Weak::new, Arc::downgrade);
+        TaskContext::new().with_interceptor(Self { span, outer, ancestors })
+    }
+}
+
+/// A subscriber closes a span's parent from within the closing of its last child, and so recurses
+/// through all the ancestors that only this span keeps open.
+impl Drop for CarriedSpan {
+    fn drop(&mut self) {
+        let outer = self.outer.upgrade();
+        let closing = self.ancestors - outer.as_ref().map_or(0, |outer| outer.ancestors);
+        let room = closing.saturating_mul(STACK_TO_CLOSE).min(MOST_STACK);
+        stack::with_room(room, || self.span = Span::none());
+    }
+}
 
 impl Interceptor for CarriedSpan {
     fn enter(&self) {
-        self.0.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+        self.span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
     }
 
     fn exit(&self) {
-        self.0.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+        self.span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
     }
 }
 
 /// Whether any subscriber could be interested in a span.
 #[inline(always)]
-pub(super) fn is_tracing() -> bool {
+fn is_tracing() -> bool {
     LevelFilter::current() != LevelFilter::OFF
 }
 
@@ -31,7 +70,16 @@ pub(super) fn with_current_span() -> Option<TaskContext> {
         return None;
     }
     let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;
-    let carried = TaskContext::read(|span: &CarriedSpan| span.0.id()).flatten();
-    (carried != Some(current))
-        .then(|| TaskContext::current().with_interceptor(CarriedSpan(Span::current())))
+    let carried = TaskContext::read(|carried: &CarriedSpan| carried.span.id()).flatten();
+    (carried != Some(current)).then(|| {
+        // The spans that were entered by other means are uncounted, but each has taken some stack.
+        let levels = 1 + stack::ensure(stack::in_use) / LEAST_STACK_TO_ENTER;
+        TaskContext::current().plus(&CarriedSpan::context(Span::current(), levels))
+    })
+}
+
+/// What `#[task]` puts in the place of `Instrument::instrument`, to keep the await of `task` direct.
+#[cfg(feature = "macros")]
+pub fn in_span<F>(task: F, span: Span) -> WithContext<F> {
+    WithContext::new(task, CarriedSpan::context(span, 1))
 }

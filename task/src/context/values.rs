@@ -37,13 +37,13 @@ impl TaskContext {
     #[inline]
     #[must_use]
     pub fn with<V: Send + Sync + 'static>(&self, value: V) -> Self {
-        Self(self.0.with(value, Element::plain))
+        Self(self.0.with(Element::plain(value)))
     }
 
     /// Like [`with`](Self::with), for a value that also acts around each resumption.
     #[must_use]
     pub fn with_interceptor<V: Interceptor>(&self, value: V) -> Self {
-        Self(self.0.with(value, Element::intercepting))
+        Self(self.0.with(Element::intercepting(value)))
     }
 
     /// The value of type `V`.

@@ -5,9 +5,10 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::current::lend;
 use super::element::Element;
 use super::list::List;
-use super::{TaskContext, enter};
+use super::{TaskContext, in_force};
 
 pin_project! {
     /// The future of [`with_context`](crate::TaskExt::with_context).
@@ -47,7 +48,7 @@ pin_project! {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
             if *this.is_suspended {
-                enter(this.context, || this.future.set(None));
+                lend(this.context, || this.future.set(None));
             }
         }
     }
@@ -101,7 +102,7 @@ impl<F, V: Send + Sync + 'static> WithValue<F, V> {
         self: Pin<&mut Self>,
         poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
     ) -> Poll<T> {
-        self.project().child.poll(poll, |current, value| current.with(value, Element::plain))
+        self.project().child.poll(poll, |current, value| current.with(Element::plain(value)))
     }
 
     /// The value, until the first poll adds it to the context.
@@ -127,11 +128,11 @@ impl<F, A> Child<F, A> {
     ) -> Poll<T> {
         let this = self.project();
         if let Some(addition) = this.addition.take() {
-            this.context.0 = List::with_current(|current| add(current, addition));
+            this.context.0 = in_force::with(|current| add(current, addition));
         }
         let future = this.future.as_pin_mut().expect("held until the drop");
         *this.is_suspended = false;
-        let polled = enter(this.context, || poll(future));
+        let polled = lend(this.context, || poll(future));
         *this.is_suspended = polled.is_pending();
         polled
     }

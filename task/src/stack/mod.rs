@@ -79,6 +79,16 @@ pub(crate) fn try_ensure<R>(work: impl FnOnce() -> R) -> Result<R, NoSegment> {
     result.ok_or(NoSegment)
 }
 
+/// Runs `work`, which does not check for itself, with `bytes` of stack where stacks can grow.
+#[cfg(feature = "tracing")]
+pub(crate) fn with_room(bytes: usize, work: impl FnOnce()) {
+    #[cfg(not(target_family = "wasm"))]
+    if CAN_GROW && bytes > RED_ZONE {
+        return stacker::maybe_grow(bytes, bytes + RED_ZONE, work);
+    }
+    ensure(work);
+}
+
 #[cfg(target_family = "wasm")]
 fn grow(work: &mut dyn FnMut()) {
     work();
