@@ -45,6 +45,10 @@ mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
 
+    #[cfg(feature = "macros")]
+    #[doc = include_str!("../docs/async-recursion.md")]
+    struct AsyncRecursion;
+
     #[doc = include_str!("../docs/folly-and-kotlin.md")]
     struct FollyAndKotlin;
 
@@ -56,7 +60,7 @@ mod manual {
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
 
-    #[cfg(all(feature = "tokio", feature = "tracing"))]
+    #[cfg(all(feature = "macros", feature = "tokio", feature = "tracing"))]
     #[doc = include_str!("../docs/tokio.md")]
     struct Tokio;
 }

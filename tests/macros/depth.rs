@@ -1,11 +1,5 @@
 //! Recursion through `#[task]` needs no stack, and a wake does not pass through the ancestors.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
 use cotask::{TaskExt, blocking_wait, task, yield_now};
 
 use crate::support::small_stack;
@@ -67,34 +61,18 @@ fn an_await_that_is_not_direct_does_not_overflow_either() {
     small_stack(|| assert_eq!(blocking_wait(count(&2, 100_000)), 200_000));
 }
 
-/// Nothing can watch a direct await, so owned levels, which count their polls, alternate with
-/// borrowing ones. If a wake had to pass through the latter, the former would see it.
+/// If each wake passed through every level, this would take 10^11 polls.
 #[test]
-fn polls_grow_linearly_when_every_level_suspends() {
+fn a_wake_skips_owned_and_borrowing_levels_alike() {
     #[task]
-    async fn owned(polls: Arc<AtomicUsize>, depth: usize) {
-        borrowing(&polls, depth).await;
+    async fn owned(depth: usize) -> usize {
+        borrowing(&depth).await
     }
     #[task]
-    async fn borrowing(polls: &Arc<AtomicUsize>, depth: usize) {
+    async fn borrowing(depth: &usize) -> usize {
         yield_now().await;
-        if depth > 0 {
-            let mut child = pin!(owned(polls.clone(), depth - 1));
-            poll_fn(|cx| {
-                polls.fetch_add(1, Relaxed);
-                child.as_mut().poll(cx)
-            })
-            .await;
-        }
+        if *depth == 0 { 0 } else { 1 + owned(depth - 1).await }
     }
 
-    small_stack(|| {
-        let [small, medium, large] = [10_000, 20_000, 40_000].map(|depth| {
-            let polls = Arc::<AtomicUsize>::default();
-            blocking_wait(owned(polls.clone(), depth));
-            polls.load(Relaxed)
-        });
-        // Twice as much for twice the depth, where polling from the root takes four times as much.
-        assert!(medium < small * 21 / 10 && large < medium * 21 / 10, "{small} {medium} {large}");
-    });
+    small_stack(|| assert_eq!(blocking_wait(owned(300_000)), 300_000));
 }

@@ -9,7 +9,9 @@ mod direct_awaits;
 mod drop_order;
 mod fragments;
 mod future_size;
+mod interpreter;
 mod leaks;
+mod local;
 mod parser;
 mod signatures;
 #[path = "../support/mod.rs"]

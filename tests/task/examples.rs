@@ -1,4 +1,4 @@
-//! The `tour` and `evaluate` examples, run as a user would run them.
+//! The `tour`, `evaluate` and `stream` examples, run as a user would run them.
 
 use std::process::{Command, Output};
 
@@ -28,6 +28,12 @@ fn the_tour_shows_what_it_says() {
         "started, and a task again: 42",
     ];
     assert_prints(run("tour", &[]), &lines);
+}
+
+#[test]
+fn stream_delivers_every_entry_from_both_depths() {
+    let lines = [100, 10_000].map(|depth| format!("depth {depth}: 200000 files hold 19999900000 "));
+    assert_prints(run("stream", &[]), &[&lines[0], &lines[1]]);
 }
 
 #[test]
