@@ -133,9 +133,10 @@ fn frames_that_outlive_their_thread_stay_valid_and_then_go_back() {
 #[cfg(all(target_os = "linux", not(cotask_sanitize)))]
 mod scattered {
     use super::*;
+    use crate::support::process::{own_figure, status_figure};
 
     fn resident() -> usize {
-        crate::support::process::own_figure("VmRSS") << 10
+        own_figure("VmRSS") << 10
     }
 
     #[test]
@@ -153,6 +154,27 @@ mod scattered {
             let _second_spike = many_tasks(2 * MILLION);
             assert!(held() <= held_at_peak + KEPT);
             assert!(tasks.into_iter().map(blocking_wait).eq((0..200).map(|n| [n * 10_000; 4])));
+        });
+    }
+
+    /// The bytes that the system has been asked to back with huge pages. It would fill their gaps.
+    fn advised_huge() -> usize {
+        let maps = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let sizes = maps.lines().filter(|line| line.starts_with("Size:"));
+        let flags = maps.lines().filter(|line| line.starts_with("VmFlags:"));
+        let advised = sizes.zip(flags).filter(|(_, flags)| flags.contains(" hg"));
+        advised.map(|(size, _)| status_figure(size, "Size") << 10).sum()
+    }
+
+    #[test]
+    fn regions_that_survivors_pin_stop_asking_for_huge_pages() {
+        isolated(|| {
+            // A spike that follows another earns huge pages.
+            drop(many_tasks(MILLION));
+            let mut tasks = many_tasks(2 * MILLION);
+            let mut numbers = 0_usize..;
+            tasks.retain(|_| numbers.next().unwrap().is_multiple_of(10_000));
+            assert!(advised_huge() <= 2 * KEPT, "{} bytes", advised_huge());
         });
     }
 

@@ -67,3 +67,32 @@ impl SizeClass {
         Layout::from_size_align(self.size(), MAX_ALIGN).expect("classes are of modest size")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class_of(size: usize, align: usize) -> Option<SizeClass> {
+        SizeClass::of(Layout::from_size_align(size, align).unwrap())
+    }
+
+    #[test]
+    #[cfg_attr(any(cotask_no_frame_cache, cotask_loom, miri), ignore = "nothing is pooled")]
+    fn a_type_gets_the_smallest_class_that_holds_it_and_that_keeps_its_alignment() {
+        for align in [8, 16, 32, MAX_ALIGN] {
+            for size in (align..=MAX_LARGE).step_by(align) {
+                let class = class_of(size, align).unwrap();
+                assert!(class.index() < SizeClass::COUNT);
+                assert!(class.size() >= size && class.size().is_multiple_of(align), "{size}");
+                assert!(class.index() == 0 || SizeClass(class.index() - 1).size() < size, "{size}");
+                assert!(class.size() - size <= size / LARGE_STEPS, "{size}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_too_large_or_too_strictly_aligned_has_no_class() {
+        assert!(class_of(MAX_LARGE + 8, 8).is_none());
+        assert!(class_of(2 * MAX_ALIGN, 2 * MAX_ALIGN).is_none());
+    }
+}

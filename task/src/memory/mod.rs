@@ -3,6 +3,8 @@
 //! A thread takes blocks from its own bounded free lists ([`cache`]), which trade with shared pages
 //! ([`depot`]), which are cut from large [`region`]s that go back to the allocator when empty.
 //!
+//! It knows nothing of tasks, and uses no other module but [`sync`](crate::sync).
+//!
 //! # Ownership
 //!
 //! 1. A block is owned by exactly one of: its user, one thread's list, or its page's list. While
@@ -19,6 +21,8 @@ mod cache;
 mod class;
 mod depot;
 mod region;
+#[cfg(test)]
+mod tests;
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
