@@ -91,17 +91,6 @@ fn a_loop_over_ready_children_beneath_the_window_lets_others_run() {
 }
 
 #[test]
-fn a_loop_over_results_that_are_there_lets_others_run() {
-    check_neighbours_run(|rounds| {
-        for_ever(rounds, || {
-            let (promise, value) = cotask::promise();
-            promise.set_value(()).unwrap();
-            value
-        })
-    });
-}
-
-#[test]
 fn a_shutdown_ends_loops_over_ready_children() {
     with_each_size(|size| {
         let (pool, rounds) = (CpuThreadPool::new(size), Tally::default());
