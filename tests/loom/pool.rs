@@ -114,6 +114,6 @@ fn block_on_returns_only_after_its_future_has_let_go_of_what_it_borrows() {
             move || closer.shutdown(),
             || (catch_unwind(AssertUnwindSafe(blocks)).is_ok(), writes.get()),
         );
-        assert_eq!(seen, usize::from(has_run));
+        assert_eq!(seen, u32::from(has_run));
     });
 }
