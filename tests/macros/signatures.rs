@@ -251,6 +251,21 @@ fn generics_get_no_bound_that_they_may_not_need() {
 }
 
 #[test]
+fn a_type_that_is_only_returned_may_borrow() {
+    #[task]
+    async fn defaults<T: Default>(count: usize) -> Vec<T> {
+        let mut items = if count > 1 { defaults(count - 1).await } else { Vec::new() };
+        items.push(T::default());
+        items
+    }
+
+    let text = String::from("a");
+    let mut words: Vec<&str> = blocking_wait(defaults(2));
+    words.push(&text);
+    assert_eq!(words, ["", "", "a"]);
+}
+
+#[test]
 fn a_reference_that_the_body_does_not_use_need_not_be_send() {
     struct Observer<T>(PhantomData<fn(T)>);
 

@@ -16,10 +16,7 @@ pub(crate) fn bound_arguments(signature: &mut Signature, options: &Options) -> O
     let borrowed = lifetimes::borrowed(signature);
     let forever = Lifetime::new("'static", Span::call_site());
     if borrowed.is_empty() && !options.scoped && !options.local {
-        let mut held = Held::by(signature, forever, borrowed);
-        // A `Task` can be sent away, so its result cannot borrow either.
-        held.visit_return_type_mut(&mut signature.output.clone());
-        held.require(signature);
+        Held::by(signature, forever, borrowed).require(signature);
         return None;
     }
 
