@@ -18,8 +18,11 @@ impl LockedQueue {
     #[inline]
     pub(super) fn with<R>(&self, access: impl FnOnce(&mut RunQueue) -> R) -> R {
         let mut queue = self.queue.lock();
+        let before = queue.len();
         let result = access(&mut queue);
-        self.len.store(queue.len(), Relaxed);
+        if queue.len() != before {
+            self.len.store(queue.len(), Relaxed);
+        }
         result
     }
 
