@@ -3,7 +3,6 @@
 //! With the `tokio` feature it hands a tokio worker's duties on while it waits.
 #![forbid(unsafe_code)]
 
-mod entry;
 mod thread_queue;
 #[cfg(feature = "tokio")]
 mod tokio_runtime;
@@ -15,8 +14,7 @@ use std::task::{Context, Poll};
 use cotask_task::__private::{RootBody, RootJob};
 use cotask_task::Try;
 
-use crate::entry::Entry;
-use crate::thread_queue::ThisThread;
+use crate::thread_queue::{ThisThread, Wait};
 use crate::waiter::{Turn, Waiter};
 
 /// Runs `future` on the calling thread, and blocks until it has ended. It may borrow, and need not
@@ -43,21 +41,23 @@ use crate::waiter::{Turn, Waiter};
 /// panics, with the reason, instead of starting a wait that can never end:
 ///
 /// - nothing holds the future's waker;
-/// - the future waits for a serial executor, and the caller is one of that executor's jobs;
+/// - the future waits for a serial executor, and the caller is one of that executor's tasks;
 /// - with the `tokio` feature, the caller drives a current-thread runtime or a `LocalSet`.
 #[inline]
 #[track_caller]
 pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
     #[cfg(feature = "tokio")]
     tokio_runtime::check_can_block();
-    let mut entry = Entry::new();
+    let wait = Wait::begin();
+    let mut waiter = Waiter::reuse();
     let job = RootJob::default();
     let mut body = pin!(RootBody::new(future.into_future()));
-    let result = match poll(&job, body.as_mut(), entry.waiter(), false) {
-        Poll::Ready(result) if !entry.owns_queue() => Some(result),
-        polled => finish(&job, body, polled, &mut entry),
+    let result = match poll(&job, body.as_mut(), &mut waiter, false) {
+        Poll::Ready(result) if !wait.owns_queue() => Some(result),
+        polled => finish(&job, body, polled, &mut waiter, &wait),
     };
-    drop(entry);
+    waiter.put_away();
+    drop(wait);
     match result {
         Some(Ok(value)) => value,
         Some(Err(panic)) => panic.rethrow(),
@@ -83,24 +83,25 @@ fn finish<F: Future>(
     job: &RootJob,
     mut body: Pin<&mut RootBody<F>>,
     mut polled: Poll<Try<F::Output>>,
-    entry: &mut Entry,
+    waiter: &mut Waiter,
+    wait: &Wait,
 ) -> Option<Try<F::Output>> {
-    let wait = |entry: &mut Entry| {
+    let block = |waiter: &mut Waiter| {
         let mut is_stranded = false;
         let result = loop {
             if let Poll::Ready(result) = polled {
                 break result;
             }
-            is_stranded |= entry.waiter().next_turn() == Turn::Stranded;
-            polled = poll(job, body.as_mut(), entry.waiter(), is_stranded);
+            is_stranded |= waiter.next_turn() == Turn::Stranded;
+            polled = poll(job, body.as_mut(), waiter, is_stranded);
         };
-        if entry.owns_queue() {
-            entry.waiter().drain_queue(result.is_err());
+        if wait.owns_queue() {
+            waiter.drain_queue(result.is_err());
         }
         (!is_stranded).then_some(result)
     };
     #[cfg(feature = "tokio")]
-    return tokio_runtime::block(entry, wait);
+    return tokio_runtime::block(waiter, block);
     #[cfg(not(feature = "tokio"))]
-    wait(entry)
+    block(waiter)
 }

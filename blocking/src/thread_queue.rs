@@ -26,28 +26,43 @@ struct Queue {
     executor: ExecutorRef,
 }
 
-/// Notes that a wait begins, and returns whether it is the outermost. That one must call [`leave`].
-#[inline]
-pub(crate) fn enter() -> bool {
-    STATE.with(|state| !state.is_waiting.replace(true))
+/// One call of `blocking_wait`. When the outermost is dropped, what is left in the queue is
+/// cancelled.
+pub(crate) struct Wait {
+    is_outermost: bool,
 }
 
-/// Ends the outermost wait, and cancels what is left in the queue.
-#[inline]
-pub(crate) fn leave() {
-    let queue = STATE.with(|state| {
-        state.is_waiting.set(false);
-        state.queue.take()
-    });
-    // Last, since cancelling runs destructors, which may begin another wait.
-    if let Some(queue) = queue {
-        queue.runnables.close(None);
+impl Wait {
+    #[inline]
+    pub(crate) fn begin() -> Self {
+        Self { is_outermost: STATE.with(|state| !state.is_waiting.replace(true)) }
+    }
+
+    /// Whether the thread has a queue, and this call has to wait for its tasks.
+    #[inline]
+    pub(crate) fn owns_queue(&self) -> bool {
+        self.is_outermost && STATE.with(|state| state.queue.borrow().is_some())
     }
 }
 
-#[inline]
-pub(crate) fn exists() -> bool {
-    STATE.with(|state| state.queue.borrow().is_some())
+impl Drop for Wait {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_outermost {
+            // First, since cancelling runs destructors, which may begin another wait.
+            STATE.with(|state| state.is_waiting.set(false));
+        }
+        if self.owns_queue() {
+            close();
+        }
+    }
+}
+
+#[cold]
+fn close() {
+    if let Some(queue) = STATE.with(|state| state.queue.take()) {
+        queue.runnables.close(None);
+    }
 }
 
 pub(crate) struct ThisThread;

@@ -4,7 +4,7 @@ use cotask_task::__private::tokio_worker_flavor;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::task::block_in_place;
 
-use crate::entry::Entry;
+use crate::waiter::Waiter;
 
 /// Refuses to block a thread whose tasks no other can take over. It does so before the first poll,
 /// or the refusal would depend on whether the future happened to be ready.
@@ -26,12 +26,12 @@ pub(crate) fn check_can_block() {
 }
 
 /// Runs `wait` with the runtime's work moved to another thread, and its cooperative budget lifted.
-pub(crate) fn block<R>(entry: &mut Entry, wait: impl FnOnce(&mut Entry) -> R) -> R {
+pub(crate) fn block<R>(waiter: &mut Waiter, wait: impl FnOnce(&mut Waiter) -> R) -> R {
     // This also covers a thread that is exiting, where `block_in_place` would panic.
     if Handle::try_current().is_err() {
-        return wait(entry);
+        return wait(waiter);
     }
     // If the first poll ran out of budget, tokio may hold that wake until its task yields.
-    entry.waiter().waker().wake_by_ref();
-    block_in_place(|| wait(entry))
+    waiter.waker().wake_by_ref();
+    block_in_place(|| wait(waiter))
 }

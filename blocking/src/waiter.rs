@@ -1,13 +1,19 @@
 //! The wakers of one blocking wait, and what the thread does between polls.
 
+use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use cotask_task::__private::Signal;
-use cotask_task::__private::sync::Spinner;
 use cotask_task::__private::sync::atomic::{Ordering, fence};
+use cotask_task::__private::sync::{Spinner, per_thread};
 
 use crate::thread_queue;
+
+per_thread! {
+    /// Kept between waits, so that a wait need not allocate.
+    static SPARE: Cell<Option<Box<Waiter>>> = Cell::new(None);
+}
 
 pub(crate) struct Waiter {
     signal: Arc<Signal>,
@@ -31,26 +37,35 @@ pub(crate) enum Turn {
 struct WakeFuture(Arc<Signal>);
 
 impl Waiter {
+    /// The waiter of one of this thread's earlier waits, or else a new one.
+    #[inline]
+    pub(crate) fn reuse() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::new)
+    }
+
     #[cold]
-    pub(crate) fn new() -> Box<Self> {
+    fn new() -> Box<Self> {
         let signal = Arc::<Signal>::default();
-        let nudger = signal.clone().into();
-        Box::new(Self {
-            signal,
-            waker: None,
-            shared_waker: Weak::new(),
-            nudger,
-            spinner: Spinner::new(),
-        })
+        let (nudger, spinner) = (signal.clone().into(), Spinner::new());
+        Box::new(Self { signal, waker: None, shared_waker: Weak::new(), nudger, spinner })
+    }
+
+    /// Keeps the waiter for the thread's next wait, unless the thread is exiting.
+    #[inline]
+    pub(crate) fn put_away(mut self: Box<Self>) {
+        if self.waker.is_none() || self.shared_waker.strong_count() > 1 {
+            self.disown_waker();
+        }
+        if let Ok(Some(displaced)) = SPARE.try_with(|spare| spare.replace(Some(self))) {
+            drop(displaced);
+        }
     }
 
     /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is
     /// stranded.
-    #[inline]
-    pub(crate) fn disown_shared_waker(&mut self) {
-        if self.waker.is_none() || self.shared_waker.strong_count() > 1 {
-            (self.waker, self.shared_waker) = (None, Weak::new());
-        }
+    #[cold]
+    fn disown_waker(&mut self) {
+        (self.waker, self.shared_waker) = (None, Weak::new());
     }
 
     #[inline]

@@ -22,8 +22,8 @@ macro_rules! executor_handle {
         }
 
         impl cotask_task::Executor for $handle {
-            fn submit(&self, job: cotask_task::Runnable) {
-                self.executor.submit(job);
+            fn submit(&self, runnable: cotask_task::Runnable) {
+                self.executor.submit(runnable);
             }
 
             #[inline]

@@ -1,4 +1,4 @@
-//! Which thread is inside one of an executor's jobs.
+//! Which thread is inside a step of one of an executor's tasks.
 
 use cotask_task::__private::sync::atomic::AtomicUsize;
 use cotask_task::__private::sync::atomic::Ordering::Relaxed;
@@ -16,12 +16,12 @@ per_thread! {
 pub(crate) struct Holder(AtomicUsize);
 
 impl Holder {
-    /// Runs `jobs`, which must not unwind, with the calling thread as the holder.
+    /// Calls `run`, which must not unwind, with the calling thread as the holder.
     #[inline]
-    pub(crate) fn hold<R>(&self, jobs: impl FnOnce() -> R) -> R {
+    pub(crate) fn hold<R>(&self, run: impl FnOnce() -> R) -> R {
         let after = if self.is_current_thread() { current_thread() } else { NOBODY };
         self.0.store(current_thread(), Relaxed);
-        let result = jobs();
+        let result = run();
         self.0.store(after, Relaxed);
         result
     }

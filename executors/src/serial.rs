@@ -1,10 +1,10 @@
 //! One runnable at a time, on another executor's threads.
 //!
-//! Whoever queues a job on an idle executor starts a *drain*: a task on the parent that runs jobs
-//! until there are none. `is_draining` changes under the queue's lock, so there is never a second
-//! drain, nor a job without one. Nothing can cancel a drain, so the order holds for clean-up too:
-//! if the parent refuses it, it moves to the fallback thread and cancels each job before running
-//! it.
+//! Whoever queues a runnable on an idle executor starts a *drain*: a task on the parent that runs
+//! them until there are none. `is_draining` changes under the queue's lock, so there is never a
+//! second drain, nor a runnable without one. Nothing can cancel a drain, so the order holds for
+//! clean-up too: if the parent refuses it, it moves to the fallback thread and cancels each
+//! runnable before running it.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -20,16 +20,17 @@ use crossbeam_utils::CachePadded;
 use crate::handle::executor_handle;
 use crate::holder::Holder;
 
-/// How many jobs run before the parent's other work gets a turn.
+/// How many steps run before the parent's other work gets a turn.
 const TURN: usize = 32;
-/// An idle executor keeps room for this many jobs.
+/// An idle executor keeps room for this many runnables.
 const KEPT_CAPACITY: usize = 256;
 
-/// Runs jobs on a parent executor one at a time, in the order in which they were queued.
+/// Runs the steps of tasks on a parent executor one at a time, in the order in which they were
+/// queued.
 ///
-/// A job is one step of a task, so tasks still interleave where they suspend. Each job sees all
+/// A step is one poll of a task, so tasks still interleave where they suspend. Each step sees all
 /// that the ones before it wrote, though it may be on another thread. The parent's other work gets
-/// a turn after every 32 jobs, and whenever a task yields while some is waiting. Timers follow the
+/// a turn after every 32 steps, and whenever a task yields while some is waiting. Timers follow the
 /// parent's clock. Clones are handles to the same executor.
 ///
 /// ```
@@ -50,11 +51,11 @@ const KEPT_CAPACITY: usize = 256;
 ///
 /// Dropping it stops nothing: its tasks are the parent's, which waits for them in a join and
 /// cancels them in a shutdown. It does not keep the parent open. Once that has closed, work
-/// resolves as cancelled, and clean-up runs on a fallback thread, still one job at a time.
+/// resolves as cancelled, and clean-up runs on a fallback thread, still one step at a time.
 ///
 /// # Panics
 ///
-/// A `blocking_wait` for one of its tasks panics inside one of its jobs, where it could never end.
+/// A `blocking_wait` for one of its tasks panics inside one of its steps, where it could never end.
 #[derive(Clone, Debug)]
 pub struct SerialExecutor {
     executor: ExecutorRef,
@@ -63,7 +64,7 @@ pub struct SerialExecutor {
 executor_handle!(SerialExecutor);
 
 impl SerialExecutor {
-    /// A serial executor whose jobs run on `parent`.
+    /// A serial executor whose tasks run on `parent`.
     pub fn new<E: Executor + Clone>(parent: &E) -> Self {
         let serial = Arc::new_cyclic(|this| Serial {
             parent: ExecutorRef::new(parent),
@@ -80,14 +81,15 @@ struct Serial {
     parent: ExecutorRef,
     queue: CachePadded<Mutex<Queue>>,
     holder: Holder,
-    /// Whether the drain has taken jobs that it has yet to run. Only a hint, for the running job.
+    /// Whether the drain has taken runnables that it has yet to run. Only a hint, for the running
+    /// task.
     has_batch: AtomicBool,
     this: Weak<Self>,
 }
 
 #[derive(Default)]
 struct Queue {
-    jobs: VecDeque<Runnable>,
+    runnables: VecDeque<Runnable>,
     is_draining: bool,
 }
 
@@ -105,21 +107,21 @@ impl Serial {
         }
     }
 
-    /// Runs some jobs. If that leaves `batch` empty, the drain is over.
+    /// Runs some steps. If that leaves `batch` empty, the drain is over.
     fn take_turn(&self, batch: &mut VecDeque<Runnable>) {
         let is_refused = is_fallback_thread();
         for _ in 0..TURN {
-            let Some(job) = batch.pop_front() else { return };
+            let Some(runnable) = batch.pop_front() else { return };
             self.has_batch.store(!batch.is_empty(), Relaxed);
             let next = self.holder.hold(|| {
                 if is_refused {
-                    job.cancel();
+                    runnable.cancel();
                 }
-                job.step()
+                runnable.step()
             });
             let gives_way = matches!(next, Next::Yielded(_)) && self.parent.has_waiting_work();
-            if let Next::Yielded(job) | Next::Resumes(job) = next {
-                self.queue.lock().jobs.push_back(job);
+            if let Next::Yielded(runnable) | Next::Resumes(runnable) = next {
+                self.queue.lock().runnables.push_back(runnable);
             }
             if batch.is_empty() {
                 self.refill(batch);
@@ -133,18 +135,18 @@ impl Serial {
     /// Moves the queue into the empty `batch`, or ends the drain if there is nothing to move.
     fn refill(&self, batch: &mut VecDeque<Runnable>) {
         let mut queue = self.queue.lock();
-        mem::swap(&mut queue.jobs, batch);
+        mem::swap(&mut queue.runnables, batch);
         if batch.is_empty() {
             queue.is_draining = false;
-            queue.jobs.shrink_to(KEPT_CAPACITY);
+            queue.runnables.shrink_to(KEPT_CAPACITY);
         }
     }
 }
 
 impl Executor for Serial {
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         let mut queue = self.queue.lock();
-        queue.jobs.push_back(job);
+        queue.runnables.push_back(runnable);
         if !mem::replace(&mut queue.is_draining, true) {
             drop(queue);
             let this = self.this.upgrade().expect("the caller holds the executor");
@@ -162,7 +164,7 @@ impl Executor for Serial {
 
     fn has_waiting_work(&self) -> bool {
         self.has_batch.load(Relaxed)
-            || !self.queue.lock().jobs.is_empty()
+            || !self.queue.lock().runnables.is_empty()
             || self.parent.has_waiting_work()
     }
 

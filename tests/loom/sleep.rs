@@ -104,9 +104,10 @@ fn a_child_of_another_priority_reaches_a_worker_that_is_falling_asleep() {
 
 #[test]
 fn a_task_is_stolen_from_beneath_its_siblings_children() {
-    on_pool(2, |pool| {
+    on_sleeping_pool(2, 1, |pool| {
         let (done, until_done) = signal();
         pool.run(|| {
+            loom::explore();
             let (pool, (release, until_released)) = (current_executor().unwrap(), signal());
             let grandchild = async { (until_released(), done()) };
             pool.spawn(async { drop(current_executor().unwrap().spawn(grandchild)) });

@@ -93,7 +93,8 @@ fn check_goes_depth_first(form: Form) {
     for (workers, priority) in
         [(1, Priority::Normal), (2, Priority::Normal), (2, Priority::Low), (2, Priority::High)]
     {
-        // Breadth first, it would be over 32,000. A path is about 30, and there are a few at a time.
+        // Breadth first, it would be over 32,000. A path is about 30, and there are a few at a
+        // time.
         let peak = peak(form, HEIGHT, workers, priority);
         eprintln!("{peak} nodes at once on {workers} workers, at {priority:?}");
         assert!(peak < 3000);

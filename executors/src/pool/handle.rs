@@ -23,9 +23,9 @@ static GLOBAL: global::LazyLock<CpuThreadPool> = global::LazyLock::new(|| {
 
 /// A work-stealing pool of threads for tasks that compute.
 ///
-/// A worker runs the tasks that a task has started next, in order, so recursion goes depth first and
-/// holds little memory. All else runs first in, first out, and gets a turn every millisecond. Idle
-/// workers use no CPU. Clones are handles to the same pool.
+/// A worker runs the tasks that a task has started next, in order, so recursion goes depth first
+/// and holds little memory. All else runs first in, first out, and gets a turn every millisecond.
+/// Idle workers use no CPU. Clones are handles to the same pool.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, blocking_wait};
@@ -156,9 +156,9 @@ impl CpuThreadPool {
     /// ```
     ///
     /// The future is polled and dropped as a task of the pool, with the caller's context and no
-    /// parent job. If the caller is a worker of any pool, or of a multi-thread tokio runtime with the
-    /// `tokio` feature, another thread takes over its duties. Any other thread just blocks, so the
-    /// future must not wait for a task that only the calling thread can run.
+    /// parent job. If the caller is a worker of any pool, or of a multi-thread tokio runtime with
+    /// the `tokio` feature, another thread takes over its duties. Any other thread just blocks, so
+    /// the future must not wait for a task that only the calling thread can run.
     ///
     /// # Panics
     ///

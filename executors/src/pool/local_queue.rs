@@ -1,7 +1,8 @@
 //! One worker's queue, which the others can steal from.
 //!
-//! It is locked, not lock-free: its order is not that of a plain deque, a thief takes many runnables
-//! at once and so comes rarely, and any thread can take the queue over from a worker that blocks.
+//! It is locked, not lock-free: its order is not that of a plain deque, a thief takes many
+//! runnables at once and so comes rarely, and any thread can take the queue over from a worker that
+//! blocks.
 
 use std::mem;
 use std::time::Instant;

@@ -194,7 +194,8 @@ impl Registry {
         self.thread_exited.notify_all();
     }
 
-    /// Waits until every thread has run its last hook, or `limit` has passed. Returns whether they have.
+    /// Waits until every thread has run its last hook, or `limit` has passed. Returns whether they
+    /// have.
     pub(super) fn wait_until_empty(&self, limit: Duration) -> bool {
         let (mut state, mut has_expired) = (self.state.lock(), false);
         while state.threads > 0 && !has_expired {
@@ -225,7 +226,8 @@ impl State {
         Ok(())
     }
 
-    /// If no thread can be started, the queue stays unowned and the other workers steal its runnables.
+    /// If no thread can be started, the queue stays unowned and the other workers steal its
+    /// runnables.
     fn spawn_spare(&mut self, spawn: SpawnThread<'_>) {
         if let Some(queue) = self.unowned.last().cloned()
             && self.spawn(queue, spawn).is_ok()

@@ -68,7 +68,7 @@ impl RunQueue {
         self.stack.len() + self.fifo.len() + self.parked_len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, runnable: Runnable, origin: Origin) {
         match origin {
             Origin::Running if !runnable.has_started() => self.stack.push_child(runnable),
@@ -98,15 +98,11 @@ impl RunQueue {
         batch.drain(..).rev().for_each(|runnable| self.fifo.push_front(runnable));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Runnable> {
         self.fresh = 0;
-        if self.stack.is_empty()
-            && self.is_round_over()
-            && let Some(stack) = self.parked.pop_front()
-        {
-            self.parked_len -= stack.len();
-            self.stack = stack;
+        if self.parked_len > 0 && self.stack.is_empty() && self.is_round_over() {
+            self.unpark();
         }
         self.stack.pop().or_else(|| {
             self.round = self.round.saturating_sub(1);
@@ -175,9 +171,15 @@ impl RunQueue {
         self.parked.shrink_to_fit();
     }
 
+    #[cold]
+    fn unpark(&mut self) {
+        self.stack = self.parked.pop_front().expect("a stack is parked");
+        self.parked_len -= self.stack.len();
+    }
+
     #[inline]
     fn has_only_stack(&self) -> bool {
-        self.fifo.is_empty() && self.parked.is_empty() && !self.stack.is_empty()
+        !self.stack.is_empty() && self.fifo.is_empty() && self.parked.is_empty()
     }
 
     fn is_split_due(&self, now: Instant) -> bool {

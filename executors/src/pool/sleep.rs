@@ -6,19 +6,20 @@
 //! # Why no runnable is left behind
 //!
 //! The submitter (1) pushes, (2) fences, and (3) reads the counts. A worker that stops searching,
-//! to sleep or to run a runnable, (a) updates the counts, (b) fences, and (c) looks at the queues. A runnable
-//! would be missed if (3) saw the old counts and (c) the old queues. But one fence comes first: if
-//! it is (2), then (c) sees the runnable, and the worker stays up or wakes another; if it is (b), then
-//! (3) sees that the worker has stopped searching, and wakes a sleeper.
+//! to sleep or to run a runnable, (a) updates the counts, (b) fences, and (c) looks at the queues.
+//! A runnable would be missed if (3) saw the old counts and (c) the old queues. But one fence comes
+//! first: if it is (2), then (c) sees the runnable, and the worker stays up or wakes another; if it
+//! is (b), then (3) sees that the worker has stopped searching, and wakes a sleeper.
 //!
 //! A push to a local queue skips the fence when it sees no sleepers. There the queue's lock gives
 //! the same order, since a worker takes that lock to look at the queue before it sleeps.
 //!
 //! # Watching
 //!
-//! Two tasks that wake each other keep one runnable in their worker's queue, and that worker is about to
-//! run it. Waking a sleeper each time would cost far more than the runnable. So a worker that has seen
-//! this *watches*: it sleeps for a moment only, and meanwhile a lone runnable wakes nobody.
+//! Two tasks that wake each other keep one runnable in their worker's queue, and that worker is
+//! about to run it. Waking a sleeper each time would cost far more than the runnable. So a worker
+//! that has seen this *watches*: it sleeps for a moment only, and meanwhile a lone runnable wakes
+//! nobody.
 
 use std::time::Duration;
 
@@ -117,8 +118,8 @@ impl Sleep {
 
     /// Sleeps, unless `look` finds a reason not to. The caller is a searcher before and after.
     ///
-    /// `look` is told whether the worker will watch, in which case it may pass over lone runnables. It
-    /// runs under the lock, so no sleeper can get up meanwhile.
+    /// `look` is told whether the worker will watch, in which case it may pass over lone runnables.
+    /// It runs under the lock, so no sleeper can get up meanwhile.
     pub(super) fn sleep(&self, wants_to_watch: bool, look: impl FnOnce(bool) -> LastLook) {
         let mut wakeups = self.wakeups.lock();
         if self.is_closed() {

@@ -58,13 +58,13 @@ impl Stack {
     }
 
     /// Adds a runnable behind all the others. The stack must not be empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_last(&mut self, runnable: Runnable) {
         self.trim();
         self.push_at(0, runnable);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Runnable> {
         self.len = self.len.checked_sub(1)?;
         let mut index = self.depth.min(self.levels.len() - 1);
@@ -104,7 +104,7 @@ impl Stack {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_at(&mut self, index: usize, runnable: Runnable) {
         self.levels[index].push_back(runnable);
         self.len += 1;
@@ -114,8 +114,14 @@ impl Stack {
     #[inline]
     fn trim(&mut self) {
         while !self.is_empty() && self.levels[0].is_empty() {
-            self.levels.rotate_left(1);
-            self.depth -= 1;
+            self.drop_first_level();
         }
+    }
+
+    /// The empty level goes to the far end, so that its memory is used again.
+    #[cold]
+    fn drop_first_level(&mut self) {
+        self.levels.rotate_left(1);
+        self.depth -= 1;
     }
 }

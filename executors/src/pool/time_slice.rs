@@ -9,7 +9,7 @@ pub(super) const SLICE: Duration = Duration::from_millis(1);
 /// A read of the clock costs as much as a short step. So while reads come closer together than
 /// this, the number of steps between them doubles.
 const BETWEEN_READS: Duration = Duration::from_micros(100);
-const MAX_STRIDE: u32 = 32;
+const MAX_STRIDE: u32 = 64;
 
 pub(super) struct TimeSlice {
     began: Instant,
