@@ -2,11 +2,11 @@
 
 use crate::failure::Cancelled;
 use crate::frame::AsyncBacktrace;
-use crate::runtime::{ExecutorRef, site};
+use crate::runtime::{ExecutorRef, current};
 
 /// The executor that the calling task runs on, or `None` under a foreign runtime or in plain code.
 pub fn current_executor() -> Option<ExecutorRef> {
-    site::executor()
+    current::executor()
 }
 
 /// Whether the calling task has been cancelled. It is false in a shield, and outside any job.
@@ -28,7 +28,8 @@ pub fn current_executor() -> Option<ExecutorRef> {
 /// assert!(blocking_wait(timeout(Duration::from_millis(5), search)).is_ok());
 /// ```
 pub fn is_cancelled() -> bool {
-    site::is_cancelled()
+    // A destructor learns of the cancellation that runs it, though that stops nothing that it starts.
+    current::with_job(|job| job.is_some_and(|job| job.is_cancelled() || job.node().is_cancelled()))
 }
 
 /// [`is_cancelled`] as a `Result`, for use with `?`.
@@ -54,6 +55,6 @@ pub fn check_cancelled() -> Result<(), Cancelled> {
 /// ```
 pub fn async_backtrace() -> AsyncBacktrace {
     let mut trace = AsyncBacktrace::here();
-    site::complete_trace(&mut trace);
+    current::complete_trace(&mut trace, usize::MAX);
     trace
 }

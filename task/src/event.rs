@@ -70,9 +70,12 @@ impl Event {
         state == AWAITED || (state == UNSET && mark() != Err(SET))
     }
 
-    /// Takes all the listeners, oldest first.
-    pub(crate) fn take_listeners(&self) -> impl Iterator<Item = Listener> + use<> {
-        mem::take(&mut self.listeners.lock().by_age).into_values()
+    /// Sets the flag, and notifies the listeners, oldest first.
+    pub(crate) fn set_and_notify(&self) {
+        if self.set() {
+            let listeners = mem::take(&mut self.listeners.lock().by_age);
+            listeners.into_values().for_each(Listener::notify);
+        }
     }
 
     /// Takes the newest listener, leaving the rest to be removed by whatever it does.
@@ -97,9 +100,24 @@ impl Event {
         self.try_listen(Listener::Call(Box::new(callback))).map_err(Listener::notify).ok()
     }
 
+    /// Replaces the listener at `key`, if there is one, with `waker`.
+    fn poll(&self, key: &mut Option<ListenerKey>, waker: &Waker) -> Poll<()> {
+        key.take().into_iter().for_each(|stale| self.remove(stale));
+        if !self.is_set() {
+            *key = self.try_listen(Listener::Wake(waker.clone())).ok();
+        }
+        if key.is_some() { Poll::Pending } else { Poll::Ready(()) }
+    }
+
     pub(crate) fn remove(&self, key: ListenerKey) {
         let removed = self.listeners.lock().by_age.remove(&key);
         drop(removed);
+    }
+}
+
+impl AsRef<Self> for Event {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 
@@ -118,10 +136,12 @@ impl<S: AsRef<Event>> Wait<S> {
         &self.source
     }
 
-    fn stop_listening(&mut self) {
-        if let Some(key) = self.key.take() {
-            S::as_ref(&self.source).remove(key);
-        }
+    /// The source, and a poll of the wait that does not keep it from being borrowed.
+    #[inline]
+    pub(crate) fn split(&mut self) -> (&Arc<S>, impl FnOnce(&mut Context<'_>) -> Poll<()>) {
+        let Self { source, key } = self;
+        let source = &*source;
+        (source, |cx| S::as_ref(source).poll(key, cx.waker()))
     }
 }
 
@@ -129,20 +149,12 @@ impl<S: AsRef<Event>> Future for Wait<S> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.stop_listening();
-        let event = S::as_ref(&self.source);
-        if !event.is_set()
-            && let Ok(key) = event.try_listen(Listener::Wake(cx.waker().clone()))
-        {
-            self.key = Some(key);
-            return Poll::Pending;
-        }
-        Poll::Ready(())
+        self.split().1(cx)
     }
 }
 
 impl<S: AsRef<Event>> Drop for Wait<S> {
     fn drop(&mut self) {
-        self.stop_listening();
+        self.key.into_iter().for_each(|key| S::as_ref(&self.source).remove(key));
     }
 }

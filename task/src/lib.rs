@@ -23,12 +23,11 @@ macro_rules! opaque_debug {
 // From the bottom up: no module uses one that comes after it.
 mod sync;
 
-mod children;
 mod failure;
 mod memory;
-mod registers;
 mod stack;
 mod timer;
+mod tree;
 
 mod context;
 mod event;
@@ -74,8 +73,8 @@ pub use ext::TaskExt;
 pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
 pub use frame::AsyncBacktrace;
 pub use handles::{
-    AwaitTry, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend, TryHandle, promise,
-    suspend,
+    AwaitTry, CancelOnDrop, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend,
+    TryHandle, promise, suspend,
 };
 #[cfg(cotask_loom)]
 pub use model::{model, model_with_preemptions};
@@ -86,7 +85,8 @@ pub use scope::{
 };
 pub use task::{LocalTask, ScopedTask, Task};
 pub use time::{
-    Backoff, Retry, Sleep, Timeout, now, retry, sleep, sleep_until, timeout, timeout_at,
+    Backoff, Interval, Retry, Sleep, Tick, Timeout, interval, now, retry, sleep, sleep_until,
+    timeout, timeout_at,
 };
 pub use trampoline::WithStackLimit;
 pub use yielding::{YieldNow, yield_now};
@@ -111,6 +111,7 @@ pub mod __private {
     pub use crate::runtime::executor::fallback::{fallback_thread, is_fallback_thread};
     #[cfg(feature = "tokio")]
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
+    pub use crate::runtime::preempt::inject_yields;
     pub use crate::runtime::signal::Signal;
     pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
 

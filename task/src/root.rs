@@ -1,18 +1,15 @@
 //! The job that a blocked thread runs.
 
 use std::any::type_name;
-use std::cell::OnceCell;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
 use crate::failure::{Exception, Try};
 use crate::frame::{self, NameFn};
 use crate::runtime::ExecutorRef;
-use crate::runtime::job::{Node, Stage};
-use crate::runtime::site::{self, Home, JobSource};
+use crate::runtime::job::{ActiveJob, Home, NodeSlot, Stage, Trigger};
 
 /// A thread that blocks on a [`RootJob`].
 pub trait BlockedThread {
@@ -22,7 +19,7 @@ pub trait BlockedThread {
 
 /// A job with no parent. It adopts whatever its body abandons.
 #[derive(Default)]
-pub struct RootJob(OnceCell<Arc<Node>>);
+pub struct RootJob(NodeSlot);
 
 pin_project! {
     /// The future that a [`RootJob`] runs. Apart, each is simple enough for its drop to be inlined.
@@ -41,7 +38,7 @@ impl<F: Future> RootBody<F> {
 }
 
 impl RootJob {
-    /// Polls the job's `body`, or winds it down if `stop`.
+    /// Polls the job's `body`, or drops it if `stop`.
     #[inline(always)]
     pub fn poll<T: BlockedThread, F: Future>(
         &self,
@@ -51,23 +48,14 @@ impl RootJob {
     ) -> Poll<Try<F::Output>> {
         let stage = body.project().stage;
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
-        let poll = || site::enter(self, Some(home), || stage.poll(self, |_| stop, cx));
-        frame::enter_root(poll).map_err(Exception::received)
-    }
-}
-
-impl JobSource for RootJob {
-    fn node(&self) -> &Node {
-        self.0.get_or_init(Node::in_place)
-    }
-
-    fn shared_node(&self) -> Arc<Node> {
-        self.0.get_or_init(Node::in_place).clone()
-    }
-
-    #[inline]
-    fn existing_node(&self) -> Option<&Node> {
-        self.0.get().map(Arc::as_ref)
+        let trigger = Trigger::Thread { is_stranded: stop };
+        let poll =
+            || ActiveJob::enter_root(home, trigger, &self.0, cx.waker(), |job| stage.poll(job));
+        let result = ready!(frame::enter_root(poll));
+        if let Some(node) = self.0.get() {
+            node.close();
+        }
+        Poll::Ready(result.map_err(Exception::received))
     }
 }
 

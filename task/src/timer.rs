@@ -5,7 +5,6 @@
 //! one lock to add and one to remove, on a shard that other threads rarely share.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -107,16 +106,23 @@ impl Service {
         loop {
             let now = self.sleep_until_next_wake();
             for shard in &self.shards {
-                let mut shard = shard.lock();
-                let later = shard.timers.split_off(&(now + 1, 0));
-                if let Some((&(deadline, _), _)) = later.first_key_value() {
-                    self.next_wake.fetch_min(deadline, Relaxed);
+                while let Some(waker) = self.take_due(shard, now) {
+                    contain(|| waker.wake());
                 }
-                let due = mem::replace(&mut shard.timers, later);
-                drop(shard);
-                due.into_values().for_each(|waker| contain(|| waker.wake()));
             }
         }
+    }
+
+    /// Takes the shard's first timer if it is due, and otherwise plans to wake for it.
+    fn take_due(&self, shard: &Mutex<Shard>, now: Nanos) -> Option<Waker> {
+        let mut shard = shard.lock();
+        let first = shard.timers.first_entry()?;
+        let (deadline, _) = *first.key();
+        if deadline > now {
+            self.next_wake.fetch_min(deadline, Relaxed);
+            return None;
+        }
+        Some(first.remove())
     }
 
     fn sleep_until_next_wake(&self) -> Nanos {

@@ -68,7 +68,7 @@ fn history(seed: u64) -> Vec<(u32, Duration)> {
                     attempts.push((id, now()));
                     ready(Err::<(), ()>(()))
                 });
-                workers.launch(work.finally(async move { ends.push((id + 100, now())) }));
+                workers.spawn(work.finally(async move { ends.push((id + 100, now())) }));
             }
         });
         executor.spawn(timeout(60 * SECOND, workers));

@@ -132,7 +132,7 @@ async fn abandoned_work_is_cleaned_up() {
 
     let ((work, cleaned), (started, has_started)) = (endless(), oneshot::channel());
     let launching = scope(|s| async move {
-        s.launch(futures::future::join(work, async { started.send(()) }));
+        s.spawn(futures::future::join(work, async { started.send(()) }));
     });
     drop(futures::future::select(Box::pin(launching), has_started).await);
     cleaned.await.unwrap();

@@ -33,19 +33,17 @@ fn a_cancelled_caller_receives_the_shields_value_and_ends_at_its_next_suspension
 }
 
 #[test]
-fn a_shield_entered_after_the_cancellation_protects_its_children_too() {
+fn a_shield_protects_the_children_that_it_starts_after_the_cancellation() {
     everywhere(|log| async move {
         let (pool, token) = (CpuThreadPool::new(1), CancellationToken::new());
         let (hop, child) = (log.slowly("hop").schedule_on(&pool), log.slowly("child"));
+        let own = token.clone();
         let shielded = scope(|s| async move {
+            own.cancel();
             hop.await;
             s.launch(child);
         });
-        let caller = async {
-            token.cancel();
-            shielded.shield().await;
-        };
-        assert_eq!(caller.with_cancellation(token.clone()).await, Ok(()));
+        assert_eq!(shielded.shield().with_cancellation(token).await, Ok(()));
         assert_eq!(log.entries(), ["hop", "child"]);
     });
 }

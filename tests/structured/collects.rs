@@ -112,7 +112,7 @@ fn children_that_catch_their_panics_cancel_nothing() {
 }
 
 #[test]
-fn cancelling_the_caller_drops_plain_children_after_their_siblings_clean_up() {
+fn cancelling_the_caller_drops_plain_children_before_their_siblings_clean_up() {
     everywhere(|log| async move {
         let local = log.on_drop("plain child");
         let plain = Task::new(async move {
@@ -121,7 +121,7 @@ fn cancelling_the_caller_drops_plain_children_after_their_siblings_clean_up() {
         });
         let all = collect_all([plain, log.hang("started", "cleaned")]);
         assert_eq!(all.cancel_on(log.until("started")).await, Err(Cancelled));
-        assert_eq!(log.entries(), ["started", "cleaned", "plain child"]);
+        assert_eq!(log.entries(), ["started", "plain child", "cleaned"]);
     });
 }
 
@@ -248,16 +248,5 @@ fn children_can_share_a_fair_mutex_with_their_consumer() {
         };
         assert_eq!(try_collect_all((0..5).map(with_clean_up)).await, Err(1));
         assert!(*mutex.lock().await > 500);
-    });
-}
-
-#[test]
-fn an_empty_finally_frees_a_cancelled_childs_lock_for_its_siblings_clean_up() {
-    everywhere(|log| async move {
-        let mutex = Arc::new(tokio::sync::Mutex::new(()));
-        let holder = mutex.clone().lock_owned().then(|held| pending().map(|()| drop(held)));
-        let sibling = log.hang("started", "cleaned").finally(mutex.lock_owned().map(drop));
-        let all = collect_tuple((holder.finally(async {}), sibling));
-        assert_eq!(all.cancel_on(log.until("started")).await, Err(Cancelled));
     });
 }

@@ -1,4 +1,4 @@
-//! The extra poll that hands a result to a cancelled task, and what that poll leaves alone.
+//! The polls that hand a result to a cancelled task, and what they leave alone.
 
 use std::future::{pending, poll_fn};
 use std::task::Poll;
@@ -33,14 +33,20 @@ fn clean_up_that_is_armed_after_a_delivery_runs_before_the_frame_is_dropped() {
         let token = CancellationToken::new();
         let task = async {
             let _local = log.on_drop("local");
-            token.cancel();
-            log.slowly("shielded").shield().await;
+            let own = token.clone();
+            async move { own.cancel() }
+                .then({
+                    let rest = log.slowly("shielded");
+                    |()| rest
+                })
+                .shield()
+                .await;
             assert!(is_cancelled());
             log.hang("started", "cleaned").await;
         };
         let task = timeout(seconds(3600), task).with_cancellation(token.clone());
         assert_eq!(task.await, Err(Cancelled));
-        assert_eq!(log.entries(), ["shielded", "started", "cleaned", "local"]);
+        assert_eq!(log.entries(), ["shielded", "cleaned", "local"]);
     });
 }
 
@@ -61,15 +67,14 @@ fn a_delivery_polls_no_child_of_a_collect_that_has_nothing_to_give() {
 }
 
 #[test]
-fn a_delivery_reaches_a_child_of_a_collect_that_nothing_has_woken() {
-    // Once it is claimed, the shield's timer wakes the executor instead of the collect.
+fn a_delivery_reaches_a_child_of_a_collect() {
     let shielded = sleep(seconds(2)).map(|()| 7).shield();
     let collected = collect_all([shielded]).cancel_on(sleep(seconds(1)));
     assert_eq!(simulate(collected), (Ok(vec![7]), seconds(2)));
 }
 
 #[test]
-fn a_result_that_the_body_ignores_earns_it_one_poll() {
+fn a_shield_that_the_body_no_longer_awaits_does_not_keep_it() {
     everywhere(|log| async move {
         let mut ignored = log.slowly("shielded").shield();
         let body = async {
@@ -81,6 +86,7 @@ fn a_result_that_the_body_ignores_earns_it_one_poll() {
             .await;
         };
         assert_eq!(body.cancel_on(yield_now()).await, Err(Cancelled));
-        assert_eq!(log.entries(), ["polled", "shielded", "polled"]);
+        ignored.await;
+        assert_eq!(log.entries(), ["polled", "polled", "shielded"]);
     });
 }

@@ -52,7 +52,7 @@ fn an_async_scope_holds_nothing_for_children_that_have_ended() {
         let server = AsyncScope::supervisor();
         let _long_lived = server.launch_lazy(pending::<()>());
         assert_flat(async || {
-            server.launch(async { Box::new(0_u8) });
+            server.spawn(async { Box::new(0_u8) });
             server.launch_lazy(async {}).cancel();
             server.spawn(async {}).await;
         });

@@ -173,16 +173,16 @@ fn under_a_supervisor_a_panic_goes_to_the_handle_or_the_hook_and_no_further() {
 }
 
 #[test]
-fn cancelling_the_caller_cancels_the_children_and_drops_the_body_after_them() {
+fn cancelling_the_caller_cancels_the_children_and_drops_an_idle_body_at_once() {
     everywhere(|log| async move {
         let log = &log;
         let open = supervisor_scope(|s| async move {
             let _local = log.on_drop("body");
-            s.launch(log.hang("started", "cleaned"));
+            s.launch(log.note("started").then(|()| pending()).finally(log.until("body")));
             pending::<()>().await;
         });
         assert_eq!(open.cancel_on(log.until("started")).await, Err(Cancelled));
-        assert_eq!(log.entries(), ["started", "cleaned", "body"]);
+        assert_eq!(log.entries(), ["started", "body"]);
     });
 }
 

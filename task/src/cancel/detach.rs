@@ -7,7 +7,8 @@ use super::guarded::shielded;
 use crate::context::{self, WithContext};
 use crate::failure::Try;
 use crate::handles::{spawn, value_or_rethrow};
-use crate::runtime::site;
+use crate::runtime::executor::fallback;
+use crate::runtime::{ExecutorRef, current};
 use crate::stack;
 
 /// The future of [`detach_on_cancel`](crate::TaskExt::detach_on_cancel).
@@ -42,10 +43,16 @@ impl<T: Send + 'static> Future for DetachOnCancel<T> {
 impl<T: Send + 'static> Drop for DetachOnCancel<T> {
     fn drop(&mut self) {
         match self.work.take() {
-            Some(work) if self.has_started => drop(spawn(site::home(), work)),
+            Some(work) if self.has_started => drop(spawn(lasting_executor(), work)),
             unstarted => stack::ensure(|| drop(unstarted)),
         }
     }
+}
+
+/// The caller's executor, unless that is only a queue which the caller would have to stay and run.
+fn lasting_executor() -> ExecutorRef {
+    let executor = current::executor().filter(|executor| executor.as_local_queue().is_none());
+    executor.unwrap_or_else(fallback::executor)
 }
 
 opaque_debug! { DetachOnCancel[T] where (T: Send + 'static); }

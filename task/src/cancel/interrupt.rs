@@ -5,9 +5,11 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::{Cancellation, CancellationToken};
-use crate::failure::{Cancelled, value_or};
-use crate::runtime::job::{Boundary, Lineage};
+use super::CancellationToken;
+use super::token::Token;
+use crate::event::Wait;
+use crate::failure::Cancelled;
+use crate::runtime::job::{Boundary, Trigger};
 
 pin_project! {
     /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).
@@ -18,14 +20,14 @@ pin_project! {
     pub struct WithCancellation<F: Future> {
         #[pin]
         boundary: Boundary<F>,
-        signal: Cancellation,
+        fired: Wait<Token>,
     }
 }
 
 impl<F: Future> WithCancellation<F> {
     #[inline]
     pub(crate) fn new(future: F, token: CancellationToken) -> Self {
-        Self { boundary: Boundary::new(future), signal: Cancellation::new(token) }
+        Self { boundary: Boundary::new(future), fired: Wait::new(token.0) }
     }
 }
 
@@ -35,11 +37,8 @@ impl<F: Future> Future for WithCancellation<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let signal = this.signal;
-        let polled = this
-            .boundary
-            .poll(cx, Lineage::Ambient, |watch| signal.has_come() || watch.poll_signal(signal));
-        polled.map(|result| value_or(result, Cancelled))
+        let (token, poll_token) = this.fired.split();
+        this.boundary.poll(cx, Trigger::Signal(token), poll_token).map(|it| it.ok_or(Cancelled))
     }
 }
 
@@ -72,8 +71,8 @@ impl<F: Future, S: Future> Future for CancelOn<F, S> {
         if this.signal.as_mut().as_pin_mut().is_some_and(|signal| signal.poll(cx).is_ready()) {
             this.signal.set(None);
         }
-        let polled = this.boundary.poll(cx, Lineage::Ambient, |_| this.signal.is_none());
-        polled.map(|result| value_or(result, Cancelled))
+        let trigger = Trigger::Flag(this.signal.is_none());
+        this.boundary.poll(cx, trigger, |_| Poll::Pending).map(|value| value.ok_or(Cancelled))
     }
 }
 

@@ -7,9 +7,10 @@ use std::{fmt, iter, mem};
 
 use slab::Slab;
 
-use crate::children::shrink_if_empty;
 use crate::event::{Event, Listener, ListenerKey, Wait};
+use crate::handles::CancelOnDrop;
 use crate::sync::Mutex;
+use crate::tree::{flag_then_notify, shrink_if_empty};
 
 /// A one-way signal that any thread can fire, for
 /// [`with_cancellation`](crate::TaskExt::with_cancellation).
@@ -26,15 +27,22 @@ use crate::sync::Mutex;
 /// assert_eq!(blocking_wait(request), Err(Cancelled));
 /// ```
 #[derive(Clone, Default)]
-pub struct CancellationToken(Arc<Token>);
+pub struct CancellationToken(pub(super) Arc<Token>);
 
 #[derive(Default)]
-struct Token {
+pub(super) struct Token {
     fired: Event,
-    children: Mutex<Slab<Weak<Token>>>,
-    /// The parent, and this token's key among its children.
-    parent: Option<(Arc<Token>, usize)>,
+    family: Mutex<Family>,
 }
+
+#[derive(Default)]
+struct Family {
+    parent: Option<ParentLink>,
+    children: Slab<Weak<Token>>,
+}
+
+/// A parent, and a token's key among its children.
+struct ParentLink(Arc<Token>, usize);
 
 impl CancellationToken {
     /// A token that has not fired.
@@ -45,30 +53,41 @@ impl CancellationToken {
     /// A token that fires when this one does, and can also be fired alone.
     #[must_use]
     pub fn child(&self) -> Self {
-        let mut children = self.0.children.lock();
+        let mut family = self.0.family.lock();
         if !self.0.fired.mark_awaited() {
             return self.clone();
         }
-        let entry = children.vacant_entry();
-        let parent = Some((self.0.clone(), entry.key()));
-        let child = Arc::new(Token { fired: Event::default(), children: Mutex::default(), parent });
+        let entry = family.children.vacant_entry();
+        let parent = Some(ParentLink(self.0.clone(), entry.key()));
+        let own_family = Mutex::new(Family { parent, children: Slab::new() });
+        let child = Arc::new(Token { fired: Event::default(), family: own_family });
         entry.insert(Arc::downgrade(&child));
+        let unreachable = family.parent.take_if(|link| link.is_only_way_to_parent());
+        drop(family);
+        if let Some(link) = unreachable {
+            self.0.skip_ancestors(link);
+        }
         Self(child)
     }
 
     /// Fires this token and its descendants. Their callbacks run here, once all have been flagged.
     pub fn cancel(&self) {
-        let (mut unvisited, mut fired) = (Vec::new(), Vec::new());
-        if self.0.fire(&mut unvisited) {
-            while let Some(token) = unvisited.pop() {
-                if token.fire(&mut unvisited) {
-                    fired.push(token);
-                }
-            }
-            for token in iter::once(&self.0).chain(&fired) {
-                iter::from_fn(|| token.fired.take_newest_listener()).for_each(Listener::notify);
-            }
-        }
+        flag_then_notify(&self.0, Token::fire, |token| {
+            iter::from_fn(|| token.fired.take_newest_listener()).for_each(Listener::notify);
+        });
+    }
+
+    /// A guard that fires this token when it is dropped, by a return, a panic or a cancellation.
+    ///
+    /// ```
+    /// use cotask::CancellationToken;
+    ///
+    /// let token = CancellationToken::new();
+    /// drop(token.clone().cancel_on_drop());
+    /// assert!(token.is_cancelled());
+    /// ```
+    pub fn cancel_on_drop(self) -> CancelOnDrop<Self> {
+        CancelOnDrop::new(self, Self::cancel)
     }
 
     /// Whether it has fired.
@@ -79,7 +98,7 @@ impl CancellationToken {
 
     /// Waits until it fires.
     pub fn cancelled(&self) -> Cancellation {
-        Cancellation::new(self.clone())
+        Cancellation(Wait::new(self.0.clone()))
     }
 
     /// Has `callback` called when the token fires, on the thread that fires it, or at once if it
@@ -93,15 +112,39 @@ impl CancellationToken {
 }
 
 impl Token {
-    /// Sets the flag, and adds the children to `unvisited`. Returns whether the caller is the
-    /// first, and there may be children or listeners.
-    fn fire(&self, unvisited: &mut Vec<Arc<Self>>) -> bool {
-        let is_awaited = self.fired.set();
-        if is_awaited {
-            let children = mem::take(&mut *self.children.lock());
+    /// Sets the flag, and adds the children to `unvisited`. Gives the token back if the caller is
+    /// the first, and there may be listeners.
+    fn fire(self: &Arc<Self>, unvisited: &mut Vec<Arc<Self>>) -> Option<Arc<Self>> {
+        self.fired.set().then(|| {
+            let children = mem::take(&mut self.family.lock().children);
             unvisited.extend(children.into_iter().filter_map(|(_, child)| child.upgrade()));
+            self.clone()
+        })
+    }
+
+    /// Moves up past the ancestors that nothing else refers to. They can only pass a cancellation
+    /// on, and `token = token.child()` in a loop would otherwise keep them all.
+    #[cold]
+    fn skip_ancestors(self: &Arc<Self>, mut link: ParentLink) {
+        while link.is_only_way_to_parent() {
+            let above = link.0.family.lock().parent.as_ref().map(|above| above.0.clone());
+            let Some(above) = above else { break };
+            let mut family = above.family.lock();
+            // If it has fired, that is on its way to us through the old link.
+            if !above.fired.mark_awaited() {
+                break;
+            }
+            let key = family.children.insert(Arc::downgrade(self));
+            drop(family);
+            link = ParentLink(above, key);
         }
-        is_awaited
+        self.family.lock().parent = Some(link);
+    }
+}
+
+impl ParentLink {
+    fn is_only_way_to_parent(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
     }
 }
 
@@ -114,15 +157,15 @@ impl AsRef<Event> for Token {
 impl Drop for Token {
     fn drop(&mut self) {
         // A loop, since this may be the last of a long line of tokens.
-        let mut link = self.parent.take();
-        while let Some((parent, key)) = link {
+        let mut link = self.family.get_mut().parent.take();
+        while let Some(ParentLink(parent, key)) = link {
             // Whoever fires a token takes all its children.
             if !parent.fired.is_set() {
-                let mut children = parent.children.lock();
+                let children = &mut parent.family.lock().children;
                 children.try_remove(key);
-                shrink_if_empty(&mut children);
+                shrink_if_empty(children);
             }
-            link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
+            link = Arc::into_inner(parent).and_then(|mut it| it.family.get_mut().parent.take());
         }
     }
 }
@@ -154,18 +197,6 @@ impl Drop for CancelCallback {
 /// The future of [`CancellationToken::cancelled`]. Dropping it does nothing to the token.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Cancellation(Wait<Token>);
-
-impl Cancellation {
-    #[inline]
-    pub(super) fn new(token: CancellationToken) -> Self {
-        Self(Wait::new(token.0))
-    }
-
-    #[inline]
-    pub(super) fn has_come(&self) -> bool {
-        self.0.source().fired.is_set()
-    }
-}
 
 impl Future for Cancellation {
     type Output = ();

@@ -1,16 +1,20 @@
-//! The one loop behind every collect: each child is a boundary in a lane of its own.
+//! The one loop behind every collect: each child is a [`Branch`] in a slot of its own.
 
+use std::collections::VecDeque;
 use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
 
-use super::lanes::Lanes;
-use crate::failure::{Try, catch, contain};
+use super::slots::Slots;
+use super::turns::{Pause, Turns};
+use crate::failure::{FirstFailure, Try, catch, contain};
 use crate::frame;
-use crate::runtime::job::{Boundary, Lineage};
-use crate::runtime::{Whereabouts, site};
+use crate::runtime::job::{ActiveJob, Branch, Hold, Node, Trigger};
+use crate::runtime::park::park;
+use crate::runtime::{current, preempt};
 
 /// A window that holds any number of children.
 pub(super) const UNLIMITED: usize = usize::MAX;
@@ -25,10 +29,20 @@ type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
 pub(super) struct Gather<I, F: Future, T, B> {
     window: usize,
     /// Absent until the first poll.
-    lanes: Option<Lanes<Lane<F>>>,
-    due: Vec<usize>,
-    suspended_in: Whereabouts,
+    slots: Option<Slots<Slot<F>>>,
+    turns: Turns,
+    last_poll: LastPoll,
+    hold: Hold,
     tally: Tally<I, F, T, B>,
+}
+
+/// Where a suspended collect was polled.
+#[derive(Default)]
+struct LastPoll {
+    /// The node of the job that polled it, if that had one. Any child's node is beneath it.
+    outer: Option<Arc<Node>>,
+    had_outer: bool,
+    was_winding_down: bool,
 }
 
 struct Tally<I, F: Future, T, B> {
@@ -39,17 +53,21 @@ struct Tally<I, F: Future, T, B> {
     expected: usize,
     judge: Judge<F::Output, T, B>,
     kept: Vec<Option<T>>,
+    /// How many children have been read and have not ended.
     running: usize,
-    /// Children from this position on may not start.
-    held_back_from: usize,
-    /// The first reason to stop.
-    verdict: Option<Try<B>>,
+    /// How many of those hold the collect.
+    held: usize,
+    /// Whether the outer job's cancellation has kept a child from starting.
+    has_held_back: bool,
+    /// Whether it has dropped one.
+    was_cut_short: bool,
+    verdict: FirstFailure<B>,
 }
 
 pin_project! {
-    struct Lane<F: Future> {
+    struct Slot<F: Future> {
         #[pin]
-        child: Option<Boundary<F>>,
+        child: Option<Branch<F>>,
         position: usize,
     }
 }
@@ -69,123 +87,159 @@ impl<I, F: Future, T, B> Gather<I, F, T, B> {
             judge,
             kept: Vec::new(),
             running: 0,
-            held_back_from: usize::MAX,
-            verdict: None,
+            held: 0,
+            has_held_back: false,
+            was_cut_short: false,
+            verdict: FirstFailure::new(),
         };
-        Self { window, lanes: None, due: Vec::new(), suspended_in: Whereabouts::default(), tally }
+        let (turns, last_poll, hold) = Default::default();
+        Self { window, slots: None, turns, last_poll, hold, tally }
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ControlFlow<B, Vec<T>>> {
-        let tally = &mut self.tally;
-        let was_stopping = tally.verdict.is_some();
-        let lanes = if let Some(lanes) = &mut self.lanes {
-            lanes.take_woken(&mut self.due);
-            add_unwoken(lanes, &self.suspended_in, &mut self.due);
-            tally.hold_back_if_cancelled();
-            self.due.drain(..).for_each(|lane| tally.advance(lanes, lane));
-            lanes
+        current::with_job(|outer| self.poll_in(outer, cx.waker()))
+    }
+
+    fn poll_in(
+        &mut self,
+        outer: Option<&ActiveJob<'_>>,
+        waker: &Waker,
+    ) -> Poll<ControlFlow<B, Vec<T>>> {
+        let Self { turns, tally, .. } = self;
+        let mut is_stopping = tally.verdict.has_failed();
+        let slots = if let Some(slots) = &mut self.slots {
+            slots.take_woken(&mut turns.due);
+            tally.has_held_back &= self.last_poll.was_in(outer);
+            add_unwoken(slots.values(), &self.last_poll, outer, &mut turns.due);
+            slots
         } else {
-            let lanes = self.lanes.insert(Lanes::new(tally.first_children(self.window)));
-            (0..lanes.values().len()).for_each(|lane| tally.advance(lanes, lane));
-            lanes
+            self.slots.insert(Slots::new(tally.first_children(self.window)))
         };
-        if !was_stopping && tally.verdict.is_some() {
-            (0..lanes.values().len()).for_each(|lane| tally.advance(lanes, lane));
-        }
-        if tally.running > 0 {
-            self.suspended_in = Whereabouts::here();
-            lanes.suspend(cx.waker());
-            return Poll::Pending;
+
+        let count = slots.values().len();
+        let mut must_resume = false;
+        turns.begin_poll();
+        loop {
+            if !is_stopping && tally.verdict.has_failed() {
+                is_stopping = true;
+                turns.visit_all();
+            }
+            let Some(slot) = (!must_resume).then(|| turns.next(count)).flatten() else { break };
+            if let Some(reason) = tally.advance(slots, slot, outer) {
+                turns.pause(slot, reason);
+                must_resume = true;
+            }
         }
 
-        let kept = mem::take(&mut tally.kept);
-        Poll::Ready(match tally.verdict.take() {
-            None => Continue(
-                kept.into_iter().map(|value| value.expect("every child has ended")).collect(),
-            ),
-            Some(verdict) => {
-                contain(|| drop((kept, tally.input.take())));
-                Break(verdict.unwrap_or_else(|panic| panic.rethrow()))
-            }
-        })
+        self.hold.renew(outer.filter(|_| tally.held > 0), waker);
+        if tally.running == 0 {
+            return tally.finish(waker);
+        }
+        self.last_poll = LastPoll::new(outer);
+        if must_resume {
+            waker.wake_by_ref()
+        } else {
+            slots.suspend(waker)
+        }
+        if tally.has_held_back && !is_stopping { park(waker) } else { Poll::Pending }
     }
 }
 
-/// Adds the lanes that need a poll although nothing woke them.
+impl LastPoll {
+    fn new(outer: Option<&ActiveJob<'_>>) -> Self {
+        Self {
+            outer: outer.filter(|job| job.existing_node().is_some()).map(ActiveJob::shared_node),
+            had_outer: outer.is_some(),
+            was_winding_down: outer.is_some_and(ActiveJob::is_winding_down),
+        }
+    }
+
+    /// As far as the nodes beneath the collect can tell.
+    fn was_in(&self, outer: Option<&ActiveJob<'_>>) -> bool {
+        let node = outer.and_then(ActiveJob::existing_node).map(std::ptr::from_ref);
+        self.had_outer == outer.is_some() && self.outer.as_ref().map(Arc::as_ptr) == node
+    }
+}
+
+/// Adds the slots that need a poll although nothing woke them.
 fn add_unwoken<F: Future>(
-    lanes: &Lanes<Lane<F>>,
-    suspended_in: &Whereabouts,
-    due: &mut Vec<usize>,
+    slots: &[Slot<F>],
+    last_poll: &LastPoll,
+    outer: Option<&ActiveJob<'_>>,
+    due: &mut VecDeque<usize>,
 ) {
-    let children = lanes
-        .values()
-        .iter()
-        .enumerate()
-        .filter_map(|(lane, Lane { child, .. })| Some((lane, child.as_ref()?)));
-    if site::is_delivering() {
-        due.extend(children.filter(|(_, child)| child.has_result_waiting()).map(|(lane, _)| lane));
-    } else if !suspended_in.is_here() {
-        due.extend(children.filter(|(_, child)| child.has_node()).map(|(lane, _)| lane));
+    let children = slots.iter().enumerate().filter_map(|(i, slot)| Some((i, slot.child.as_ref()?)));
+    if outer.is_some_and(ActiveJob::is_winding_down) && !last_poll.was_winding_down {
+        *due = children.map(|(slot, _)| slot).collect();
+    } else if !last_poll.was_in(outer) {
+        let has_moved = |child: &Branch<F>| child.has_node() || child.is_fresh();
+        due.extend(children.filter(|(_, child)| has_moved(child)).map(|(slot, _)| slot));
     } else if frame::is_recording() {
-        due.extend(children.map(|(lane, _)| lane).take(1));
+        due.extend(children.map(|(slot, _)| slot).take(1));
     }
 }
 
 impl<I, F: Future, T, B> Tally<I, F, T, B> {
-    fn first_children(&mut self, window: usize) -> Vec<Lane<F>> {
+    fn first_children(&mut self, window: usize) -> Vec<Slot<F>> {
         let expected = self.expected.min(window);
         self.kept.reserve(expected);
-        let mut lanes = Vec::with_capacity(expected);
-        lanes.extend(std::iter::from_fn(|| self.next_child()).take(window));
-        lanes
-    }
-
-    /// A cancelled job polls its body only to hand it results. To start a shielded child then would
-    /// earn another such poll, and so on through the whole input.
-    fn hold_back_if_cancelled(&mut self) {
-        let is_cancelled = site::is_delivering() && site::is_cancelled();
-        self.held_back_from =
-            if is_cancelled { self.held_back_from.min(self.kept.len()) } else { usize::MAX };
+        let mut slots = Vec::with_capacity(expected);
+        slots.extend(std::iter::from_fn(|| self.next_child()).take(window));
+        slots
     }
 
     #[inline]
-    fn next_child(&mut self) -> Option<Lane<F>> {
-        let input = self.input.as_mut().filter(|_| self.verdict.is_none())?;
+    fn next_child(&mut self) -> Option<Slot<F>> {
+        let input = self.input.as_mut()?;
+        if self.verdict.has_failed() || self.was_cut_short {
+            return None;
+        }
         match catch(|| (self.read)(input)) {
             Ok(Some(child)) => {
                 self.running += 1;
                 self.kept.push(None);
-                return Some(Lane {
-                    child: Some(Boundary::new(child)),
+                return Some(Slot {
+                    child: Some(Branch::new(child)),
                     position: self.kept.len() - 1,
                 });
             }
             Ok(None) => self.input = None,
-            Err(panic) => self.stop(Err(panic)),
+            Err(panic) => drop(self.verdict.offer(Err(panic))),
         }
         None
     }
 
-    /// Polls a lane's child, and its successors for as long as they end at once.
+    /// Polls a slot's child, and its successors for as long as they end at once. Gives the reason,
+    /// if there is one, for the collect to make way before it polls another.
     #[inline]
-    fn advance(&mut self, lanes: &mut Lanes<Lane<F>>, lane: usize) {
-        lanes.with(lane, |mut lane, waker| {
-            let cx = &mut Context::from_waker(waker);
-            while let (position, Some(child)) =
-                (lane.position, lane.as_mut().project().child.as_pin_mut())
-            {
-                let is_stopping = self.verdict.is_some();
-                if position >= self.held_back_from && !is_stopping {
-                    // It stays due, in case the collect is moved to a job that is not cancelled.
-                    return waker.wake_by_ref();
+    fn advance(
+        &mut self,
+        slots: &mut Slots<Slot<F>>,
+        slot: usize,
+        outer: Option<&ActiveJob<'_>>,
+    ) -> Option<Pause> {
+        slots.with(slot, |mut slot, waker, is_other_woken| {
+            loop {
+                let position = slot.position;
+                let mut child = slot.as_mut().project().child.as_pin_mut()?;
+                let must_stop = self.verdict.has_failed();
+                if child.is_fresh() && !must_stop && outer.is_some_and(is_holding_back) {
+                    self.has_held_back = true;
+                    return None;
                 }
-                let Poll::Ready(result) = child.poll(cx, Lineage::Ambient, |_| is_stopping) else {
-                    return;
+                self.held -= usize::from(child.is_held());
+                let trigger = Trigger::Sibling { must_stop, is_other_woken };
+                let Poll::Ready(result) = child.as_mut().poll(outer, trigger, waker) else {
+                    self.held += usize::from(child.is_held());
+                    return match child.was_preempted() {
+                        true => Some(Pause::Preempted),
+                        false => (!preempt::has_tokio_budget()).then_some(Pause::OutOfBudget),
+                    };
                 };
                 self.record(position, result);
-                lane.set(self.next_child().unwrap_or(Lane { child: None, position: 0 }));
+                slot.set(self.next_child().unwrap_or(Slot { child: None, position: 0 }));
             }
-        });
+        })
     }
 
     #[inline]
@@ -193,16 +247,31 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
         self.running -= 1;
         match result.map(|output| (self.judge)(position, output)) {
             Ok(Continue(value)) => self.kept[position] = Some(value),
-            Ok(Break(verdict)) => self.stop(Ok(verdict)),
-            Err(exception) => self.stop(Err(exception)),
+            Ok(Break(verdict)) => drop(self.verdict.offer(Ok(verdict))),
+            Err(exception) if exception.is_plain_cancellation() => self.was_cut_short = true,
+            Err(panic) => drop(self.verdict.offer(Err(panic))),
         }
     }
 
-    /// A later reason is dropped, which sends a panic to the hook.
-    fn stop(&mut self, reason: Try<B>) {
-        match self.verdict {
-            None => self.verdict = Some(reason),
-            Some(_) => contain(|| drop(reason)),
+    /// Every child has ended.
+    fn finish(&mut self, waker: &Waker) -> Poll<ControlFlow<B, Vec<T>>> {
+        let kept = mem::take(&mut self.kept);
+        let verdict = self.verdict.take();
+        if verdict.is_none() && !self.was_cut_short {
+            let values = kept.into_iter().map(|value| value.expect("every child has ended"));
+            return Poll::Ready(Continue(values.collect()));
+        }
+        contain(|| drop((kept, self.input.take())));
+        match verdict {
+            Some(verdict) => Poll::Ready(Break(verdict.unwrap_or_else(|panic| panic.rethrow()))),
+            None => park(waker),
         }
     }
+}
+
+/// Whether no child may start in `job`. That gives the job a node, by which the collect will know
+/// if it is moved to another.
+#[inline]
+fn is_holding_back(job: &ActiveJob<'_>) -> bool {
+    job.is_stopping() && job.node().is_cancelled()
 }

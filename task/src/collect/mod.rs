@@ -2,8 +2,9 @@
 
 mod gather;
 mod iter;
-mod lanes;
+mod slots;
 mod tuple;
+mod turns;
 
 pub use iter::{
     CollectAll, CollectAny, TryCollectAll, collect_all, collect_all_windowed, collect_any,

@@ -3,12 +3,31 @@
 use std::any::Any;
 use std::error::Error;
 use std::panic::{self, AssertUnwindSafe};
-use std::{fmt, io, mem};
+use std::{fmt, io, mem, ptr};
 
 use super::{Cancelled, Failure, report};
 use crate::sync::global::Mutex;
 
-const BROKEN_PROMISE: &str = "the promise was dropped without a value";
+/// Copies `$text` into a static, which the linker will not merge with an equal literal: the bytes
+/// that follow the text differ.
+macro_rules! at_own_address {
+    ($text:expr) => {{
+        static BYTES: [u8; $text.len() + 1] = {
+            let mut bytes = [u8::MAX; $text.len() + 1];
+            bytes.split_at_mut($text.len()).0.copy_from_slice($text.as_bytes());
+            bytes
+        };
+        match str::from_utf8(BYTES.split_at($text.len()).0) {
+            Ok(text) => text,
+            Err(_) => unreachable!(),
+        }
+    }};
+}
+
+// The payloads of our own panics. They are `&'static str`s, so that any panic hook can print them,
+// and are told from a user's panic with the same words by their address.
+static CANCELLED: &str = at_own_address!(Cancelled::MESSAGE);
+static BROKEN_PROMISE: &str = at_own_address!("the promise was dropped without a value");
 
 type Payload = Box<dyn Any + Send>;
 
@@ -49,14 +68,6 @@ pub(crate) fn catch<R>(work: impl FnOnce() -> R) -> Try<R> {
         .map_err(|payload| Exception::from_panic(payload).in_transit())
 }
 
-/// The value, or `stopped` for a plain cancellation. A panic is rethrown.
-#[inline]
-pub(crate) fn value_or<T, E>(result: Try<T>, stopped: E) -> Result<T, E> {
-    result.map_err(
-        |exception| if exception.is_plain_cancellation() { stopped } else { exception.rethrow() },
-    )
-}
-
 impl Exception {
     /// Wraps a panic's payload, as [`std::panic::catch_unwind`] gives it.
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
@@ -70,12 +81,12 @@ impl Exception {
 
     /// Whether the task was cancelled, or panicked because it awaited one that was.
     pub fn is_cancelled(&self) -> bool {
-        self.static_message() == Some(Cancelled::MESSAGE)
+        self.static_message().is_some_and(|message| ptr::eq(message, CANCELLED))
     }
 
     /// Whether a promise was dropped unset, or the task panicked because it awaited one that was.
     pub fn is_broken_promise(&self) -> bool {
-        self.static_message() == Some(BROKEN_PROMISE)
+        self.static_message().is_some_and(|message| ptr::eq(message, BROKEN_PROMISE))
     }
 
     /// Whether a recursion passed its [stack limit](crate::TaskExt::with_stack_limit). That is a
@@ -153,7 +164,7 @@ impl Exception {
     }
 
     fn message_without_panic(&self) -> &'static str {
-        if self.is_plain_cancellation() { Cancelled::MESSAGE } else { BROKEN_PROMISE }
+        if self.is_plain_cancellation() { CANCELLED } else { BROKEN_PROMISE }
     }
 
     fn static_message(&self) -> Option<&'static str> {

@@ -2,11 +2,13 @@
 
 mod errors;
 mod exception;
+mod first;
 mod hook;
 mod overflow;
 
 pub use errors::{Cancelled, TimedOut};
+pub(crate) use exception::catch;
 pub use exception::{Exception, Try};
-pub(crate) use exception::{catch, value_or};
+pub(crate) use first::FirstFailure;
 pub use hook::{Failure, contain, report, set_failure_hook};
 pub(crate) use overflow::raise_stack_overflow;

@@ -5,12 +5,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use super::CancelOnDrop;
 use crate::event::Wait;
 use crate::runtime::job::{JobState, Node};
 
 /// A piece of concurrent work, without its result: something to watch, wait for or cancel.
 ///
-/// Clones refer to the same job and are equal. Dropping one does nothing to the job.
+/// Clones refer to the same job and are equal. Dropping one does nothing to the job, but
+/// a lazy job is cancelled when no handle is left to start it.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, JobState, blocking_wait};
@@ -23,11 +25,25 @@ use crate::runtime::job::{JobState, Node};
 /// assert_eq!(job.state(), JobState::Cancelled);
 /// ```
 #[derive(Clone)]
-pub struct Job(Arc<Node>);
+pub struct Job(Arc<Node>, Option<Arc<Starter>>);
+
+/// Shared by the handles of a lazy job. Once they have all gone nothing can start it, so there is
+/// no need to keep it until its scope ends.
+struct Starter(Arc<Node>);
+
+impl Drop for Starter {
+    fn drop(&mut self) {
+        self.0.cancel_if_new();
+    }
+}
 
 impl Job {
     pub(crate) fn new(node: Arc<Node>) -> Self {
-        Self(node)
+        Self(node, None)
+    }
+
+    pub(crate) fn lazy(node: Arc<Node>) -> Self {
+        Self(node.clone(), Some(Arc::new(Starter(node))))
     }
 
     /// Where the job is in its life.
@@ -48,16 +64,21 @@ impl Job {
         self.0.cancel();
     }
 
+    /// A guard that [cancels](Self::cancel) the job when it is dropped.
+    pub fn cancel_on_drop(self) -> CancelOnDrop<Self> {
+        CancelOnDrop::new(self, Self::cancel)
+    }
+
     /// Starts the job if it is lazy, and waits until it has ended. This never rethrows.
     pub fn join(&self) -> Join {
-        Join(Wait::new(self.0.clone()))
+        Join { ended: Wait::new(self.0.clone()), _starter: self.1.clone() }
     }
 
     /// Calls `callback` with the final state: on the thread that ends the job, or at once if it has
     /// ended. Callbacks run in the order in which they were added, and their panics go to the
     /// [failure hook](crate::set_failure_hook).
     pub fn on_completion(&self, callback: impl FnOnce(JobState) + Send + 'static) {
-        let job = self.clone();
+        let job = self.0.clone();
         self.0.on_end(move || callback(job.state()));
     }
 }
@@ -78,14 +99,17 @@ impl fmt::Debug for Job {
 
 /// The future of [`Job::join`]. Dropping it does nothing to the job.
 #[must_use = "futures do nothing unless awaited"]
-pub struct Join(Wait<Node>);
+pub struct Join {
+    ended: Wait<Node>,
+    _starter: Option<Arc<Starter>>,
+}
 
 impl Future for Join {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.source().start();
-        Pin::new(&mut self.0).poll(cx)
+        self.ended.source().start();
+        Pin::new(&mut self.ended).poll(cx)
     }
 }
 

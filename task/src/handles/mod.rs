@@ -1,6 +1,7 @@
 //! Handles to work that runs elsewhere, and the ways to wait for it.
 
 mod await_try;
+mod cancel_on_drop;
 mod job;
 mod promise;
 mod scheduled;
@@ -9,6 +10,7 @@ mod shared;
 mod try_handle;
 
 pub use await_try::AwaitTry;
+pub use cancel_on_drop::CancelOnDrop;
 pub use job::{Job, Join};
 pub use promise::{Promise, Suspend, promise, suspend};
 pub use scheduled::ScheduledTask;

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::{PollTry, SemiFuture, TryHandle, value_or_rethrow};
-use crate::failure::{Exception, Try, catch, contain};
+use crate::failure::{Exception, Try, catch};
 use crate::runtime::cell::{self, Resolver};
 
 /// Makes a [`Promise`], and the handle that receives what it is given.
@@ -57,18 +57,13 @@ impl<T> Promise<T> {
     pub fn is_cancelled(&self) -> bool {
         self.0.is_cancelled()
     }
-
-    /// Passes on a result that may be in transit. If nobody waits any more, it is dropped.
-    pub(crate) fn forward(&self, result: Try<T>) {
-        contain(|| drop(self.0.resolve(result)));
-    }
 }
 
 impl<T> Drop for Promise<T> {
     #[inline]
     fn drop(&mut self) {
         if self.0.is_pending() {
-            self.forward(Err(Exception::broken_promise()));
+            drop(self.0.resolve(Err(Exception::broken_promise())));
         }
     }
 }

@@ -9,8 +9,9 @@ use crate::context;
 use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::cell::Unstarted;
-use crate::runtime::job::Owned;
-use crate::runtime::{ExecutorRef, site};
+use crate::runtime::job::{Hold, Owned};
+use crate::runtime::park::park;
+use crate::runtime::{ExecutorRef, current};
 
 /// A task that is bound to an executor, from [`Task::schedule_on`](crate::Task::schedule_on).
 ///
@@ -30,7 +31,7 @@ pub struct ScheduledTask<T>(Hop<T>);
 
 enum Hop<T> {
     Bound(Unstarted<T>),
-    Queued { result: SemiFuture<T>, node: Owned },
+    Queued { result: SemiFuture<T>, node: Owned, hold: Hold },
     Over,
 }
 
@@ -68,28 +69,34 @@ impl<T> ScheduledTask<T> {
 }
 
 fn queue<T>(task: Unstarted<T>) -> Hop<T> {
-    let mut awaited_from = AsyncBacktrace::abridged();
-    site::complete_trace(&mut awaited_from);
-    awaited_from.abridge();
-    let (first_step, handle, node) = task.into_job(context::capture(), awaited_from);
-    let node = Owned::here(node);
+    let mut awaiters = AsyncBacktrace::abridged();
+    current::add_root(&mut awaiters);
+    let (first_step, handle, node) = task.into_awaited(context::capture(), awaiters);
+    let node = Owned::new(node, current::parent_node().as_ref());
     handle.submit(first_step);
-    Hop::Queued { result: SemiFuture(handle), node }
+    Hop::Queued { result: SemiFuture(handle), node, hold: Hold::default() }
 }
 
 impl<T> PollTry for ScheduledTask<T> {
     type Value = T;
 
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
-        if let Hop::Queued { node, .. } = &self.0 {
-            node.follow_owner();
-        } else if let Hop::Bound(task) = mem::replace(&mut self.0, Hop::Over) {
-            self.0 = queue(task);
+        if matches!(self.0, Hop::Bound(_)) && current::is_cancelled() {
+            return park(cx.waker());
         }
-        let Hop::Queued { result, .. } = &mut self.0 else {
+        self.0 = match mem::replace(&mut self.0, Hop::Over) {
+            Hop::Bound(task) => queue(task),
+            other => other,
+        };
+        let Hop::Queued { result, node, hold } = &mut self.0 else {
             panic!("a task was polled after it had ended");
         };
-        let result = ready!(result.poll_try(cx));
+        let result = ready!(current::with_job(|job| {
+            node.follow(job);
+            let is_running = result.0.poll_outcome(cx.waker()).is_pending();
+            hold.renew(job.filter(|_| is_running), cx.waker());
+            if is_running { Poll::Pending } else { result.poll_try(cx) }
+        }));
         self.0 = Hop::Over;
         Poll::Ready(result)
     }

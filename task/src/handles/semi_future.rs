@@ -3,12 +3,13 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::{Job, PollTry, TryHandle, value_or_rethrow};
+use super::{CancelOnDrop, Job, PollTry, TryHandle, value_or_rethrow};
 use crate::context;
 use crate::failure::Try;
 use crate::runtime::cell::{JoinHandle, Unstarted};
 use crate::runtime::job::Outcome;
-use crate::runtime::{ExecutorRef, site};
+use crate::runtime::park::park;
+use crate::runtime::{ExecutorRef, current};
 
 /// The result of a task that has been started, or of a [`Promise`](crate::Promise).
 ///
@@ -26,7 +27,8 @@ use crate::runtime::{ExecutorRef, site};
 /// # Dropping
 ///
 /// Dropping it detaches the task, whose panic then goes to the
-/// [failure hook](crate::set_failure_hook). To stop the task, cancel its [`job`](Self::job).
+/// [failure hook](crate::set_failure_hook). To stop the task, cancel its [`job`](Self::job), or
+/// use [`cancel_on_drop`](Self::cancel_on_drop).
 /// Dropping the handle of a promise cancels the promise.
 ///
 /// # Panics
@@ -40,6 +42,23 @@ impl<T> SemiFuture<T> {
     /// The job, to watch, wait for or cancel.
     pub fn job(&self) -> Job {
         Job::new(self.0.node())
+    }
+
+    /// A handle that cancels the task when it is dropped, where this one would detach it. It can be
+    /// awaited as this one can.
+    ///
+    /// ```
+    /// use cotask::{CpuThreadPool, JobState, blocking_wait};
+    ///
+    /// let pool = CpuThreadPool::new(1);
+    /// let heartbeat = pool.spawn(std::future::pending::<()>()).cancel_on_drop();
+    /// let job = heartbeat.job();
+    /// drop(heartbeat);
+    /// blocking_wait(job.join());
+    /// assert_eq!(job.state(), JobState::Cancelled);
+    /// ```
+    pub fn cancel_on_drop(self) -> CancelOnDrop<Self> {
+        CancelOnDrop::new(self, |handle| handle.0.cancel())
     }
 
     /// Whether the result is there.
@@ -80,7 +99,7 @@ impl<T> PollTry for SemiFuture<T> {
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         let outcome = ready!(self.0.poll_outcome(cx.waker()));
         if ends_the_waiter(outcome) {
-            return Poll::Pending;
+            return park(cx.waker());
         }
         Poll::Ready(
             self.0.take_result().expect("a handle was polled after it had given its result"),
@@ -91,7 +110,7 @@ impl<T> PollTry for SemiFuture<T> {
 /// Whether the waiter should stay suspended, to be dropped by its own cancellation.
 #[inline]
 pub(super) fn ends_the_waiter(outcome: Outcome) -> bool {
-    outcome == Outcome::Cancelled && site::is_cancelled()
+    outcome == Outcome::Cancelled && current::is_cancelled()
 }
 
 impl<T> Future for SemiFuture<T> {

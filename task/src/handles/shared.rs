@@ -11,6 +11,7 @@ use crate::failure::{Exception, Try};
 use crate::runtime::blocked;
 use crate::runtime::cell::JoinHandle;
 use crate::runtime::job::Node;
+use crate::runtime::park::park;
 use crate::sync::Mutex;
 
 /// A handle that can be cloned, from [`SemiFuture::shared`].
@@ -90,7 +91,7 @@ impl<T: Clone> PollTry for Shared<T> {
         }
         let outcome = self.slot.lock().handle.outcome();
         if outcome.is_some_and(ends_the_waiter) {
-            return Poll::Pending;
+            return park(cx.waker());
         }
         let result = self.slot.lock().read();
         Poll::Ready(result.map(|value| T::clone(&value)))

@@ -1,6 +1,7 @@
 //! What a thread that blocks owes to the jobs that it is in.
 
-use super::site::{Home, Site, with_current};
+use super::current::with_job;
+use super::job::{ActiveJob, Home};
 use super::{Executor, ExecutorRef};
 use crate::stack;
 
@@ -8,9 +9,9 @@ use crate::stack;
 /// executor can run no other meanwhile.
 #[inline]
 pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
-    let is_blocking_a_job = with_current(|site| {
-        site.is_some_and(|site| {
-            site.root().outer.is_some() && matches!(site.root().home, Home::Thread(..))
+    let is_blocking_a_job = with_job(|job| {
+        job.is_some_and(|job| {
+            job.root().enclosing.is_some() && matches!(job.root().home, Home::Thread(..))
         })
     });
     assert!(
@@ -22,13 +23,15 @@ pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
 
 /// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
 pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
-    fn tell(site: Option<&Site<'_>>, wait: &mut dyn FnMut()) {
-        let Some(root) = site.map(Site::root) else { return wait() };
+    fn tell(job: Option<&ActiveJob<'_>>, wait: &mut dyn FnMut()) {
+        let Some(root) = job.map(ActiveJob::root) else { return wait() };
         stack::ensure(|| match root.home {
-            Home::Executor(executor, _) => executor.block_in_place(&mut || tell(root.outer, wait)),
-            _ => tell(root.outer, wait),
+            Home::Executor(executor, _) => {
+                executor.block_in_place(&mut || tell(root.enclosing, wait))
+            }
+            _ => tell(root.enclosing, wait),
         });
     }
 
-    stack::call_erased(wait, |wait| with_current(|site| tell(site, wait)))
+    stack::call_erased(wait, |wait| with_job(|job| tell(job, wait)))
 }

@@ -1,19 +1,19 @@
 //! Started tasks, the tree of jobs, and the executors that run them.
 //!
 //! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is
-//! a [`job`]; a job may own cells; and the [`site`] says which job and executor the caller is in.
-//! [`blocked`], [`preempt`] and [`whereabouts`] stand on top of them.
+//! a [`job`]; a job may own cells; and [`current`] says which job and executor the caller is in.
+//! [`blocked`], [`exit`], [`park`] and [`preempt`] stand on top of them.
 
 pub(crate) mod blocked;
 pub(crate) mod cell;
+pub(crate) mod current;
 pub(crate) mod executor;
+pub(crate) mod exit;
 pub(crate) mod job;
+pub(crate) mod park;
 pub(crate) mod preempt;
 pub(crate) mod signal;
-pub(crate) mod site;
 mod tick;
-mod whereabouts;
 
 pub use cell::{Next, Roster, Runnable, RunnableId};
 pub use executor::{Alarm, Clock, Executor, ExecutorRef, LocalQueue};
-pub(crate) use whereabouts::Whereabouts;

@@ -1,16 +1,34 @@
-//! Makes a task that never suspends yield, if that keeps something waiting.
+//! Makes a task that never suspends yield, if it is cancelled or keeps something waiting.
+//!
+//! The yield is marked on the job, so that our own combinators can tell it from a real suspension
+//! and let it decide no outcome.
 
-use std::ptr;
+use std::cell::Cell;
+use std::iter;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::site::{self, Home, Site};
-use super::{Executor, tick};
-use crate::sync::MODELLING;
+use super::job::{ActiveJob, Home};
+use super::{Executor, cell, current, tick};
+use crate::sync::{MODELLING, per_thread};
 use crate::{frame, stack};
 
 /// A little less than a tick, so that the second tick is enough.
 const TIME_SLICE: Duration = tick::PERIOD.saturating_sub(Duration::from_micros(100));
+
+per_thread! {
+    static SLICE: Cell<Option<Slice>> = Cell::new(None);
+    /// The state of the generator that [`inject_yields`] asked for.
+    static INJECTOR: Cell<Option<u64>> = Cell::new(None);
+}
+
+/// The time for which a root has run without being asked to yield.
+#[derive(Clone, Copy)]
+struct Slice {
+    root_poll: u32,
+    began: Instant,
+    began_on_own_clock: Instant,
+}
 
 /// Returns whether the caller must answer `Pending`. If so, `waker` has been woken.
 #[inline(always)]
@@ -22,43 +40,96 @@ pub(crate) fn checkpoint(waker: &Waker) -> bool {
 #[inline(always)]
 pub(crate) fn acknowledge() {
     if frame::is_interrupted() {
-        answer_interrupt();
+        current::with_job(answer_interrupt);
+    }
+}
+
+/// For tests: makes about a quarter of this thread's checkpoints yield, as `seed` decides.
+pub fn inject_yields(seed: Option<u64>) {
+    INJECTOR.with(|injector| injector.set(seed));
+    frame::raise_interrupt();
+}
+
+/// Whether tokio, if the caller is in one of its tasks, will let its resources make progress.
+#[inline]
+pub(crate) fn has_tokio_budget() -> bool {
+    #[cfg(feature = "tokio")]
+    return tokio::task::coop::has_budget_remaining();
+    #[cfg(not(feature = "tokio"))]
+    true
+}
+
+/// Starts the clock for a job that resumes after a yield, whose next checkpoint may be far off.
+pub(super) fn resume(job: &ActiveJob<'_>) {
+    if slice_of(job).is_none() {
+        begin_slice(job);
     }
 }
 
 #[cold]
-fn answer_interrupt() {
-    // A recording needs every poll to take the slow path.
-    if !frame::is_recording() {
-        tick::answer(!MODELLING && site::with_current(|site| site.is_some_and(may_have_to_yield)));
+fn answer_interrupt(job: Option<&ActiveJob<'_>>) {
+    let needs_slow_path = frame::is_recording()
+        || INJECTOR.with(Cell::get).is_some()
+        || job.is_some_and(ActiveJob::is_winding_down);
+    if !needs_slow_path {
+        tick::answer(!MODELLING && job.is_some_and(may_have_to_yield));
     }
+}
+
+/// Nothing can cancel a blocked thread's own job, or be known to wait for it.
+fn may_have_to_yield(job: &ActiveJob<'_>) -> bool {
+    let root = job.root();
+    job.outer().is_some() || !matches!(root.home, Home::Thread(..)) || root.enclosing.is_some()
 }
 
 #[cold]
 #[inline(never)]
 fn yields(waker: &Waker) -> bool {
-    answer_interrupt();
-    let must_yield = site::with_current(|site| {
+    current::with_job(|job| {
+        answer_interrupt(job);
         // A waker with no data is that of `now_or_never`, where `Pending` would change a result.
-        let Some(site) = site.filter(|_| !MODELLING && !waker.data().is_null()) else {
-            return false;
-        };
-        let now = if may_be_cancelled(site) && site.job.node().is_cancelled() {
-            Instant::now()
-        } else if keeps_others_waiting(site) {
-            // A virtual clock stands still here, which keeps a seeded run exactly repeatable.
-            site::now()
-        } else {
-            return false;
-        };
-        let since = site.root().overdue_since.get().map_or(now, |since| since.min(now));
-        site.root().overdue_since.set(Some(since));
-        now - since >= time_slice()
-    });
-    if must_yield {
-        waker.wake_by_ref();
+        let Some(job) = job.filter(|_| !MODELLING && !waker.data().is_null()) else { return false };
+        let must_yield = is_injected() || (may_have_to_yield(job) && is_due(job));
+        if must_yield {
+            job.mark_preempted();
+            waker.wake_by_ref();
+        }
+        must_yield
+    })
+}
+
+fn is_injected() -> bool {
+    INJECTOR.with(|injector| {
+        let Some(mut random) = injector.get().map(fastrand::Rng::with_seed) else { return false };
+        let is_injected = random.u8(..4) == 0;
+        injector.set(Some(random.get_seed()));
+        is_injected
+    })
+}
+
+fn is_due(job: &ActiveJob<'_>) -> bool {
+    let Some(slice) = slice_of(job) else {
+        begin_slice(job);
+        return false;
+    };
+    if slice.began.elapsed() < time_slice() {
+        return false;
     }
-    must_yield
+    let now = begin_slice(job).began_on_own_clock;
+    // A virtual clock stands still during a poll, which keeps a seeded run exactly repeatable.
+    job.is_cancelled_at(now) || (now > slice.began_on_own_clock && keeps_others_waiting(job))
+}
+
+fn slice_of(job: &ActiveJob<'_>) -> Option<Slice> {
+    SLICE.with(Cell::get).filter(|slice| slice.root_poll == job.root().id())
+}
+
+fn begin_slice(job: &ActiveJob<'_>) -> Slice {
+    let began = Instant::now();
+    let began_on_own_clock = job.clock().map_or(began, |clock| clock.now());
+    let slice = Slice { root_poll: job.root().id(), began, began_on_own_clock };
+    SLICE.with(|current| current.set(Some(slice)));
+    slice
 }
 
 /// Coming back from a yield passes through every level on the native stack. A slice that grows
@@ -67,18 +138,12 @@ fn time_slice() -> Duration {
     TIME_SLICE + Duration::from_nanos(stack::ensure(stack::in_use) as u64 * 2)
 }
 
-fn keeps_others_waiting(site: &Site<'_>) -> bool {
-    matches!(site.root().home, Home::Executor(executor, _) if executor.has_waiting_work())
-        || site.root_site().job.is_woken()
-}
-
-fn may_have_to_yield(site: &Site<'_>) -> bool {
-    may_be_cancelled(site) || site.root().outer.is_some()
-}
-
-/// Nothing can cancel a blocked thread's own job but through its node, so none is made to find out.
-fn may_be_cancelled(site: &Site<'_>) -> bool {
-    let is_threads_own = matches!(site.root().home, Home::Thread(..))
-        && ptr::addr_eq(site.job, site.root_site().job);
-    !is_threads_own || site.job.existing_node().is_some()
+fn keeps_others_waiting(job: &ActiveJob<'_>) -> bool {
+    let has_waiting_work = match job.root().home {
+        Home::Executor(executor, _) => executor.has_waiting_work() || cell::is_running_task_woken(),
+        Home::Thread(..) => false,
+        Home::Hosted => job.root_job().existing_node().is_some_and(|node| node.has_hosted_work()),
+    };
+    has_waiting_work
+        || iter::successors(Some(job), |job| job.outer()).any(ActiveJob::has_woken_sibling)
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use super::Scope;
+use super::failure::ScopeFailure;
 use super::group::Group;
-use super::member::{Fault, Fuse};
 use crate::context::TaskContext;
 use crate::event::Wait;
 use crate::runtime::job::Node;
-use crate::runtime::{Executor, ExecutorRef, site};
+use crate::runtime::{Executor, ExecutorRef, current};
 
 /// A [`Scope`] as a value, for a server that launches children for days. It holds nothing for a
 /// child that has ended.
@@ -45,19 +45,19 @@ impl AsyncScope {
     /// task that launches it. From plain code that is the current tokio runtime (with the `tokio`
     /// feature), or else a fallback thread.
     pub fn new() -> Self {
-        Self::with_fuse(Some(Fuse::new()))
+        Self::with_supervisor(false)
     }
 
     /// Like [`new`](Self::new), but a panic affects only its own child.
     pub fn supervisor() -> Self {
-        Self::with_fuse(None)
+        Self::with_supervisor(true)
     }
 
     /// Runs the children that are launched from now on on `executor`.
     #[must_use]
     pub fn on<E: Executor + Clone>(mut self, executor: &E) -> Self {
-        let Group { node, fuse, .. } = self.group();
-        self.0 = open(node.clone(), fuse.clone(), Some(ExecutorRef::new(executor)));
+        let Group { failure, is_supervisor, .. } = self.group();
+        self.0 = open(failure.clone(), *is_supervisor, Some(ExecutorRef::new(executor)));
         self
     }
 
@@ -67,29 +67,25 @@ impl AsyncScope {
     ///
     /// The first `join` to return rethrows the first panic of a child, except under a supervisor.
     pub fn join(&self) -> JoinScope {
-        let Group { node, fuse, .. } = self.group();
-        JoinScope { all_ended: Wait::new(node.clone()), fuse: fuse.clone() }
+        let group = self.group();
+        JoinScope { all_ended: Wait::new(group.node().clone()), failure: group.failure.clone() }
     }
 
     fn group(&self) -> &Group<Infallible> {
         &self.0.0
     }
 
-    fn with_fuse(fuse: Option<Arc<Fuse<Infallible>>>) -> Self {
-        let node = Node::in_place();
-        if let Some(fuse) = &fuse {
-            fuse.protect(node.clone());
-        }
-        Self(open(node, fuse, None))
+    fn with_supervisor(is_supervisor: bool) -> Self {
+        Self(open(ScopeFailure::new(Node::in_place()), is_supervisor, None))
     }
 }
 
 fn open(
-    node: Arc<Node>,
-    fuse: Option<Arc<Fuse<Infallible>>>,
+    failure: Arc<ScopeFailure<Infallible>>,
+    is_supervisor: bool,
     executor: Option<ExecutorRef>,
 ) -> Scope {
-    Scope(Arc::new(Group { node, fuse, executor, context: TaskContext::new() }))
+    Scope(Arc::new(Group { failure, is_supervisor, executor, context: TaskContext::new() }))
 }
 
 impl Default for AsyncScope {
@@ -108,14 +104,9 @@ impl Deref for AsyncScope {
 
 impl Drop for AsyncScope {
     fn drop(&mut self) {
-        let node = &self.group().node;
-        if site::current_node().is_some_and(|job| job.is_within(node)) {
-            // A child held the last reference. It cannot wait for itself.
-            node.cancel();
-            node.close();
-        } else {
-            node.abandon();
-        }
+        let node = self.group().node();
+        // If a child held the last reference, it cannot wait for itself.
+        current::with_job(|job| node.abandon(job.filter(|job| !node.contains(job.node()))));
     }
 }
 
@@ -124,7 +115,7 @@ impl Drop for AsyncScope {
 #[must_use = "futures do nothing unless awaited"]
 pub struct JoinScope {
     all_ended: Wait<Node>,
-    fuse: Option<Arc<Fuse<Infallible>>>,
+    failure: Arc<ScopeFailure<Infallible>>,
 }
 
 impl Future for JoinScope {
@@ -133,7 +124,7 @@ impl Future for JoinScope {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         self.all_ended.source().close();
         ready!(Pin::new(&mut self.all_ended).poll(cx));
-        if let Some(Fault::Panic(panic)) = self.fuse.as_ref().and_then(|fuse| fuse.take_fault()) {
+        if let Some(Err(panic)) = self.failure.take() {
             panic.rethrow();
         }
         Poll::Ready(())

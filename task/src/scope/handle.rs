@@ -17,20 +17,26 @@ use crate::handles::{Job, SemiFuture};
 pub struct Scope(pub(super) Arc<Group<Infallible>>);
 
 impl Scope {
-    /// Starts a child, and drops its value, even an `Err`. A [`try_scope`](crate::try_scope) stops
-    /// at one.
+    /// Starts a child that gives nothing. For a value use [`spawn`](Self::spawn), and for a child
+    /// that can fail use a [`try_scope`](crate::try_scope), so that no `Err` is lost.
+    ///
+    /// ```compile_fail,E0271
+    /// cotask::scope(|s| async move {
+    ///     s.launch(async { "x".parse::<u8>() });
+    /// });
+    /// ```
     pub fn launch<F>(&self, child: F) -> Job
     where
-        F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
+        F: IntoFuture<Output = (), IntoFuture: Send + 'static>,
     {
         self.0.spawn(child.into_future(), Ok, Start::Now).0
     }
 
-    /// Adds a child that waits for [`Job::start`] or [`Job::join`]. If neither has come when the
-    /// rest of the scope has ended, it is cancelled.
+    /// Adds a child that waits for [`Job::start`] or [`Job::join`]. It is cancelled if neither has
+    /// come when the rest of the scope has ended, or when its last [`Job`] is dropped.
     pub fn launch_lazy<F>(&self, child: F) -> Job
     where
-        F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
+        F: IntoFuture<Output = (), IntoFuture: Send + 'static>,
     {
         self.0.spawn(child.into_future(), Ok, Start::Lazily).0
     }
@@ -46,12 +52,12 @@ impl Scope {
 
     /// Cancels the children, present and future. The body goes on.
     pub fn cancel(&self) {
-        self.0.node.cancel();
+        self.0.node().cancel();
     }
 
     /// The job that the children are under. It is completing once the body has returned.
     pub fn job(&self) -> Job {
-        Job::new(self.0.node.clone())
+        Job::new(self.0.node().clone())
     }
 }
 
@@ -85,12 +91,12 @@ impl<E: Send + 'static> TryScope<E> {
 
     /// [`Scope::cancel`].
     pub fn cancel(&self) {
-        self.0.node.cancel();
+        self.0.node().cancel();
     }
 
     /// [`Scope::job`].
     pub fn job(&self) -> Job {
-        Job::new(self.0.node.clone())
+        Job::new(self.0.node().clone())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Children that never outlive their scope.
 
 mod async_scope;
+mod failure;
 mod group;
 mod handle;
-mod member;
 mod run;
 mod scoped;
 

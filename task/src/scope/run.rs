@@ -1,18 +1,19 @@
-//! One scope from opening to close: a boundary around a body and a group of children.
+//! One scope from opening to close: a body and a group of children, side by side.
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
 
+use super::failure::{Member, ScopeFailure};
 use super::group::Group;
-use super::member::{Fault, Fuse, Member};
 use crate::context;
-use crate::event::Wait;
+use crate::event::Event;
 use crate::handles::value_or_rethrow;
-use crate::runtime::job::{Boundary, Lineage, Node, Owned};
-use crate::runtime::site;
+use crate::runtime::job::{ActiveJob, Branch, Hold, Node, Owned, Signal, Trigger};
+use crate::runtime::park::{BlockingProbe, park};
+use crate::runtime::{Alarm, current};
 
 /// What sets the kinds of scope apart. The closure `B` gives the future `F`.
 pub(super) struct Kind<B, F: Future, T, E> {
@@ -25,80 +26,152 @@ pub(super) struct Kind<B, F: Future, T, E> {
 
 pin_project! {
     pub(super) struct Run<B, F: Future, T, E> {
+        unopened: Option<(B, Kind<B, F, T, E>)>,
         #[pin]
-        boundary: Boundary<Body<B, F, T, E>>,
-        fuse: Arc<Fuse<E>>,
+        body: Option<Branch<Member<Body<B, F, E>, T, E>>>,
+        value: Option<T>,
+        children: Option<Children<E>>,
     }
 }
 
 pin_project! {
-    struct Body<B, F: Future, T, E> {
-        unopened: Option<(B, Arc<Fuse<E>>)>,
-        kind: Kind<B, F, T, E>,
+    /// Calls the closure at its first poll, so that its panic is the scope's too.
+    struct Body<B, F, E> {
+        uncalled: Option<(B, Arc<Group<E>>)>,
+        open: fn(B, Arc<Group<E>>) -> F,
         #[pin]
-        running: Option<Member<F, T, E>>,
-        value: Option<T>,
-        children: Option<(Owned, Wait<Node>)>,
+        future: Option<F>,
     }
+}
+
+struct Children<E> {
+    node: Owned,
+    failure: Arc<ScopeFailure<E>>,
+    hold: Hold,
+    probe: BlockingProbe,
+}
+
+/// What cancels a body.
+struct BodySignal<'a> {
+    failure: &'a Arc<Event>,
+    children: &'a Node,
+    /// The children are cancelled then, and may need something that the body has.
+    is_winding_down: bool,
 }
 
 impl<B, F: Future, T, E> Run<B, F, T, E> {
     pub(super) fn new(body: B, kind: Kind<B, F, T, E>) -> Self {
-        let fuse = Fuse::new();
-        let unopened = Some((body, fuse.clone()));
-        let body = Body { unopened, kind, running: None, value: None, children: None };
-        Self { boundary: Boundary::new(body), fuse }
+        Self { unopened: Some((body, kind)), body: None, value: None, children: None }
     }
 
     pub(super) fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, E>> {
-        let this = self.project();
-        let result = ready!(this.boundary.poll(cx, Lineage::Ambient, |watch| {
-            watch.expect_interrupt();
-            this.fuse.is_blown()
-        }));
-        match this.fuse.take_fault() {
-            None => Poll::Ready(Ok(value_or_rethrow(result))),
-            Some(Fault::Error(error)) => Poll::Ready(Err(error)),
-            Some(Fault::Panic(panic)) => {
-                drop(result);
-                panic.rethrow()
+        current::with_job(|outer| self.poll_in(outer, cx.waker()))
+    }
+
+    fn poll_in(
+        mut self: Pin<&mut Self>,
+        outer: Option<&ActiveJob<'_>>,
+        waker: &Waker,
+    ) -> Poll<Result<T, E>> {
+        self.as_mut().open(outer);
+        let mut this = self.project();
+        let children = this.children.as_mut().expect("the scope is open");
+        children.node.follow(outer);
+        children.node.run_hosted_before_body();
+
+        if let Some(body) = this.body.as_mut().as_pin_mut() {
+            let signal = BodySignal {
+                failure: &children.failure.has_come,
+                children: &children.node,
+                // A body starts even in a cancelled task.
+                is_winding_down: !body.is_fresh() && outer.is_some_and(ActiveJob::is_winding_down),
+            };
+            if let Poll::Ready(result) = body.poll(outer, Trigger::Signal(&signal), waker) {
+                *this.value = result.ok();
+                this.body.set(None);
+                children.node.close();
             }
+        }
+        if children.node.poll_end(waker).is_pending() {
+            // A failure that came before `poll_end` has woken nobody.
+            let body = this.body.as_ref().as_pin_ref();
+            let has_failed = children.failure.has_come.is_set();
+            if has_failed && body.is_some_and(|body| body.awaits_trigger()) {
+                waker.wake_by_ref();
+            }
+            // Until the scope is cancelled, another thread may launch a child at any time.
+            let is_idle = children.node.is_cancelled()
+                && !(has_failed || children.node.has_running_children())
+                && body.is_some_and(|body| !body.is_held());
+            children.hold.renew(outer.filter(|_| !is_idle), waker);
+            children.run_if_need_be(outer, waker);
+            return Poll::Pending;
+        }
+
+        children.hold.release();
+        if let Some(reason) = children.failure.take() {
+            return Poll::Ready(Err(value_or_rethrow(reason)));
+        }
+        // To go on as if the children had done their work would be a wrong result.
+        let is_void = children.node.was_cut_short() && outer.is_some_and(ActiveJob::is_cancelled);
+        this.value.take_if(|_| !is_void).map_or_else(|| park(waker), |value| Poll::Ready(Ok(value)))
+    }
+
+    fn open(self: Pin<&mut Self>, outer: Option<&ActiveJob<'_>>) {
+        let mut this = self.project();
+        let Some((closure, kind)) = this.unopened.take() else { return };
+        let node = Owned::new(Node::in_place(), outer.and_then(ActiveJob::node_for_child).as_ref());
+        let failure = ScopeFailure::new(node.clone());
+        let group = Group {
+            failure: failure.clone(),
+            is_supervisor: kind.is_supervisor,
+            executor: Some(outer.map_or_else(|| node.host(), ActiveJob::home)),
+            context: context::capture(),
+        };
+        let body =
+            Body { uncalled: Some((closure, Arc::new(group))), open: kind.open, future: None };
+        this.body.set(Some(Branch::new(Member::new(body, kind.split, Some(failure.clone())))));
+        *this.children = Some(Children {
+            node,
+            failure,
+            hold: Hold::default(),
+            probe: BlockingProbe::default(),
+        });
+    }
+}
+
+impl<E> Children<E> {
+    /// Runs the children here, if no executor will.
+    fn run_if_need_be(&mut self, outer: Option<&ActiveJob<'_>>, waker: &Waker) {
+        self.node.run_hosted_after_body(waker);
+        if let Some(outer) = outer {
+            self.probe.run_queue_if_blocked(outer, waker);
         }
     }
 }
 
-impl<B, F: Future, T, E> Future for Body<B, F, T, E> {
-    type Output = T;
+impl Signal for BodySignal<'_> {
+    fn has_fired(&self) -> bool {
+        self.is_winding_down || self.failure.is_set()
+    }
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+    fn alarm(&self) -> Alarm {
+        self.failure.alarm()
+    }
+
+    fn scope_children(&self) -> Option<&Node> {
+        Some(self.children)
+    }
+}
+
+impl<B, F: Future, E> Future for Body<B, F, E> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let mut this = self.project();
-        if let Some((opener, fuse)) = this.unopened.take() {
-            let (boundary, node) =
-                (site::current_node().expect("a body is in its boundary"), Node::in_place());
-            *this.children =
-                Some((Owned::new(node.clone(), Some(&boundary)), Wait::new(node.clone())));
-            fuse.protect(boundary);
-            let group = Group {
-                node,
-                fuse: (!this.kind.is_supervisor).then(|| fuse.clone()),
-                executor: Some(site::home()),
-                context: context::capture(),
-            };
-            let body = (this.kind.open)(opener, Arc::new(group));
-            this.running.set(Some(Member::new(body, this.kind.split, Some(fuse))));
+        if let Some((closure, group)) = this.uncalled.take() {
+            this.future.set(Some((this.open)(closure, group)));
         }
-
-        let (children, all_ended) = this.children.as_mut().expect("the scope is open");
-        if let Some(running) = this.running.as_mut().as_pin_mut() {
-            *this.value = Some(ready!(running.poll(cx)));
-            this.running.set(None);
-            children.close();
-        }
-        ready!(Pin::new(all_ended).poll(cx));
-        // To go on as if the children had done their work would be a wrong result.
-        if children.was_cut_short() && site::is_cancelled() {
-            return Poll::Pending;
-        }
-        Poll::Ready(this.value.take().expect("the body has returned"))
+        this.future.as_pin_mut().expect("the closure has been called").poll(cx)
     }
 }

@@ -11,8 +11,8 @@ use super::{Scope, TryScope};
 
 /// Runs `body` in place, and returns its value when it and all its children have ended.
 ///
-/// The body may borrow; the children may not. Cancelling the caller cancels the children, and the
-/// body is dropped after them.
+/// The body may borrow; the children may not. Cancelling the caller cancels the body and the
+/// children, which then end each on its own.
 ///
 /// ```
 /// use cotask::{CpuThreadPool, blocking_wait, scope};

@@ -8,7 +8,8 @@ use std::time::Duration;
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep};
-use crate::runtime::{preempt, site};
+use crate::runtime::current;
+use crate::runtime::park::park;
 
 /// How often [`retry`] tries again, and how long it pauses first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,8 +59,9 @@ impl Backoff {
 
 /// By the Box-Muller transform.
 fn standard_normal() -> f64 {
-    let seed =
-        site::with_clock(|clock| clock.map_or_else(|| fastrand::u64(..), |clock| clock.random()));
+    let seed = current::with_clock(|clock| {
+        clock.map_or_else(|| fastrand::u64(..), |clock| clock.random())
+    });
     let mut random = fastrand::Rng::with_seed(seed);
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos()
 }
@@ -135,8 +137,8 @@ impl<A, F: Future, P> Future for Retry<A, F, P> {
             if let Some(pause) = this.pause {
                 ready!(Pin::new(pause).poll(cx));
                 // Even a pause of zero is a point at which a cancelled task ends.
-                if site::is_cancelled() || preempt::checkpoint(cx.waker()) {
-                    return Poll::Pending;
+                if current::is_cancelled() {
+                    return park(cx.waker());
                 }
                 *this.pause = None;
             }

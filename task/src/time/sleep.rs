@@ -1,16 +1,16 @@
 //! Reading the time, and waiting for it.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use crate::runtime::{Alarm, site};
+use crate::runtime::{Alarm, current, preempt};
 use crate::timer::Timer;
 
 /// The time on the calling task's clock: its executor's, or else the system's.
 #[inline]
 pub fn now() -> Instant {
-    site::now()
+    current::now()
 }
 
 /// Waits for `duration`, counted from the first poll.
@@ -33,13 +33,13 @@ pub fn now() -> Instant {
 /// refuses: a tokio runtime's does if it has no time driver.
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    Sleep { deadline: Deadline::After(duration), armed: Armed::No }
+    Sleep { deadline: Deadline::After(duration), armed: Armed::NotYet }
 }
 
 /// Waits until `deadline`, as [`sleep`] does.
 #[inline]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { deadline: Deadline::At(deadline), armed: Armed::No }
+    Sleep { deadline: Deadline::At(deadline), armed: Armed::NotYet }
 }
 
 /// The future of [`sleep`] and [`sleep_until`]. Dropping it frees its timer at once.
@@ -57,23 +57,42 @@ enum Deadline {
 }
 
 enum Armed {
-    No,
-    System { _timer: Timer },
+    NotYet,
+    System { _timer: Option<Timer> },
     Executor(Alarm),
+    NoLonger,
 }
 
 impl Sleep {
-    /// Fixes the deadline, if it is not fixed yet.
+    /// Fixes the deadline, if it is not fixed yet, and gives it unless it is too far off.
     #[inline]
-    pub(super) fn start(&mut self) {
+    pub(super) fn start(&mut self) -> Option<Instant> {
         if let Deadline::After(duration) = self.deadline {
             self.deadline = now().checked_add(duration).map_or(Deadline::Never, Deadline::At);
         }
+        if let Deadline::At(deadline) = self.deadline { Some(deadline) } else { None }
+    }
+
+    /// Has the waker woken at the deadline, unless the executor's alarm says that it has passed.
+    pub(super) fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(deadline) = self.start() else { return Poll::Pending };
+        if !matches!(self.armed, Armed::Executor(_)) {
+            self.armed = current::with_clock(|clock| match clock {
+                Some(clock) => Armed::Executor(clock.alarm(deadline)),
+                None => Armed::System { _timer: Timer::set(deadline, cx.waker().clone()) },
+            });
+        }
+        if let Armed::Executor(alarm) = &mut self.armed {
+            ready!(alarm.as_mut().poll(cx));
+            self.disarm();
+            return Poll::Ready(());
+        }
+        Poll::Pending
     }
 
     #[inline]
     pub(super) fn disarm(&mut self) {
-        self.armed = Armed::No;
+        self.armed = Armed::NoLonger;
     }
 }
 
@@ -81,28 +100,16 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.start();
-        let Deadline::At(deadline) = self.deadline else {
+        if self.start().is_none_or(|deadline| now() < deadline) {
+            return self.poll_alarm(cx);
+        }
+        let has_never_waited = matches!(self.armed, Armed::NotYet);
+        self.disarm();
+        // A loop that has fallen behind its deadlines would never suspend.
+        if has_never_waited && preempt::checkpoint(cx.waker()) {
             return Poll::Pending;
-        };
-        if now() >= deadline {
-            self.disarm();
-            return Poll::Ready(());
         }
-        if !matches!(self.armed, Armed::Executor(_)) {
-            self.armed = site::with_clock(|clock| match clock {
-                Some(clock) => Armed::Executor(clock.alarm(deadline)),
-                None => Timer::set(deadline, cx.waker().clone())
-                    .map_or(Armed::No, |_timer| Armed::System { _timer }),
-            });
-        }
-        if let Armed::Executor(alarm) = &mut self.armed
-            && alarm.as_mut().poll(cx).is_ready()
-        {
-            self.disarm();
-            return Poll::Ready(());
-        }
-        Poll::Pending
+        Poll::Ready(())
     }
 }
 

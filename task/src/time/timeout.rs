@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep, sleep_until};
-use crate::failure::{TimedOut, value_or};
-use crate::runtime::job::{Boundary, Lineage};
+use crate::failure::TimedOut;
+use crate::runtime::job::{Boundary, Trigger};
 
 /// Runs `future` in place, and cancels it if it is still suspended `duration` after the first poll.
 ///
@@ -57,12 +57,10 @@ impl<F: Future> Future for Timeout<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        this.deadline.start();
-        let result = ready!(
-            this.boundary.poll(cx, Lineage::Ambient, |watch| watch.poll_signal(this.deadline))
-        );
+        let trigger = this.deadline.start().map_or(Trigger::Flag(false), Trigger::Deadline);
+        let value = ready!(this.boundary.poll(cx, trigger, |cx| this.deadline.poll_alarm(cx)));
         this.deadline.disarm();
-        Poll::Ready(value_or(result, TimedOut))
+        Poll::Ready(value.ok_or(TimedOut))
     }
 }
 

@@ -11,6 +11,7 @@ use cotask::{
     collect_any, retry, scope, sleep, supervisor_scope, timeout, try_collect_all_windowed,
     try_scope,
 };
+use futures::FutureExt;
 use futures::future::{Either, join, select};
 
 use super::ledger::{Label, Ledger, Local, Place};
@@ -76,7 +77,7 @@ fn build(tree: &Tree, here: Place) -> Task<Output> {
             task! { ledger.pools[pool].spawn(start(&sub, here.detached())).await }
         }
 
-        Tree::Shield(sub) => task! { must_finish(&sub, job).shield().await },
+        Tree::Shield(sub) => task! { once_begun(&sub, job).shield().await },
         Tree::Finally(body, clean_up) => task! {
             let clean_up = must_finish(&clean_up, job.clone());
             start(&body, job).finally(async { drop(clean_up.await) }).await
@@ -90,7 +91,7 @@ fn build(tree: &Tree, here: Place) -> Task<Output> {
             )
             .await
         },
-        Tree::Detach(sub) => task! { must_finish(&sub, here.detached()).detach_on_cancel().await },
+        Tree::Detach(sub) => task! { once_begun(&sub, here.detached()).detach_on_cancel().await },
 
         Tree::CancelAfter(delay, sub) => {
             task! { start(&sub, job).cancel_on(yields(delay)).await.unwrap_or(Ok(ledger)) }
@@ -154,7 +155,7 @@ fn build(tree: &Tree, here: Place) -> Task<Output> {
 async fn scope_body(s: Scope, children: Vec<(Launch, Sub)>, body: Sub, job: Place) -> Output {
     let (mut handles, mut lazy_jobs) = (Vec::new(), Vec::new());
     for (launch, sub) in children {
-        let child = start(&sub, job.clone());
+        let child = start(&sub, job.clone()).map(drop);
         match launch {
             Launch::Forget => _ = s.launch(child),
             Launch::Await => handles.push(s.spawn(child)),
@@ -172,7 +173,7 @@ async fn scope_body(s: Scope, children: Vec<(Launch, Sub)>, body: Sub, job: Plac
         lazy.join().await;
     }
     for handle in handles {
-        drop(handle.await);
+        handle.await;
     }
     output
 }
@@ -191,6 +192,12 @@ fn must_finish(tree: &Sub, place: Place) -> Task<Output> {
         ledger.accounts().finished += 1;
         result.unwrap_or_else(|panic| panic.rethrow())
     })
+}
+
+/// [`must_finish`] for work that a cancellation can keep from starting.
+fn once_begun(tree: &Sub, place: Place) -> impl Future<Output = Output> + use<> {
+    let tree = tree.clone();
+    async move { must_finish(&tree, place).await }
 }
 
 /// Polls `work` in a foreign `select`, until it ends or `delay` yields have passed.

@@ -10,11 +10,12 @@ use std::task::{Poll, Waker};
 use super::raw::{self, RawCell};
 use super::reference::CellRef;
 use super::runnable::{self, Runnable};
-use super::state::{ACTIVE, HANDLE, HELD, MUST_FINISH, PROMISE, REF};
+use super::state::{ACTIVE, HANDLE, HELD, IN_SCOPE, MUST_FINISH, PROMISE, REF};
 use crate::context::TaskContext;
 use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
-use crate::runtime::job::{Node, Outcome};
+use crate::runtime::executor::fallback;
+use crate::runtime::job::{ActiveJob, Node, Outcome, hold_for_child};
 use crate::runtime::{Executor, ExecutorRef, blocked};
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
@@ -29,6 +30,9 @@ pub(crate) struct Unstarted<T> {
     handle: JoinHandle<T>,
 }
 
+/// A task's first step, its handle and its node.
+type Linked<T> = (Runnable, JoinHandle<T>, Arc<Node>);
+
 /// Holds one `REF`, on a cell with no future that waits for a `Try<T>`.
 pub(crate) struct Resolver<T> {
     cell: CellRef,
@@ -39,6 +43,21 @@ pub(crate) struct Resolver<T> {
 /// Runs clean-up on `executor`, where nothing can cancel it.
 pub fn spawn_must_finish(work: impl Future<Output = ()> + Send + 'static, executor: ExecutorRef) {
     Unstarted::with_state(work, executor, MUST_FINISH).start(TaskContext::new());
+}
+
+/// Runs clean-up whose owner has been dropped, as a child that `adopter` waits for.
+pub(crate) fn adopt(
+    work: impl Future<Output = ()> + Send + 'static,
+    context: TaskContext,
+    adopter: Option<&ActiveJob<'_>>,
+) {
+    let executor = adopter.map_or_else(fallback::executor, ActiveJob::home);
+    let (first_step, handle, node) =
+        Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None);
+    if let Some(adopter) = adopter {
+        node.launch_under(&adopter.shared_node());
+    }
+    handle.submit(first_step);
 }
 
 #[inline]
@@ -83,15 +102,21 @@ impl<T> Unstarted<T> {
         handle
     }
 
-    /// Gives it a node. The caller submits it, once that is in its place.
-    pub(crate) fn into_job(
-        self,
-        context: TaskContext,
-        awaited_from: AsyncBacktrace,
-    ) -> (Runnable, JoinHandle<T>, Arc<Node>) {
+    /// Gives it a node, as a task that `awaiters` await. The caller submits it, once that is in
+    /// its place.
+    pub(crate) fn into_awaited(self, context: TaskContext, awaiters: AsyncBacktrace) -> Linked<T> {
+        self.link(context, HELD, Some(awaiters))
+    }
+
+    /// [`Self::into_awaited`] for a child of a scope.
+    pub(crate) fn into_scope_child(self, context: TaskContext) -> Linked<T> {
+        self.link(context, HELD | IN_SCOPE, None)
+    }
+
+    fn link(self, context: TaskContext, state: u64, awaiters: Option<AsyncBacktrace>) -> Linked<T> {
         let (runnable, handle) = self.bind(context);
         // SAFETY: the cell is not shared yet.
-        let node = unsafe { handle.cell.link_unshared(awaited_from) };
+        let node = unsafe { handle.cell.link_unshared(state, awaiters) };
         (runnable, handle, node)
     }
 
@@ -113,6 +138,10 @@ impl<T> JoinHandle<T> {
     pub(crate) fn node(&self) -> Arc<Node> {
         self.cell.state().set(HELD);
         self.cell.shared_node()
+    }
+
+    pub(crate) fn cancel(&self) {
+        self.cell.cancel();
     }
 
     #[inline]
@@ -138,8 +167,12 @@ impl<T> JoinHandle<T> {
             unsafe {
                 self.cell.replace_waiter(Some(waker.clone()));
                 if self.cell.state().set_waiter(true) {
-                    if self.cell.state().load().is_unclaimed() {
+                    let state = self.cell.state().load();
+                    if state.is_unclaimed() {
                         runnable::note_awaited(self.cell);
+                    }
+                    if state.has(IN_SCOPE) {
+                        hold_for_child(self.cell.node());
                     }
                     return Poll::Pending;
                 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::raw::RawCell;
 use super::reference::CellLink;
-use super::state::{HELD, LINKED};
+use super::roster::Roster;
+use super::state::LINKED;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::job::{Node, Outcome};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -41,17 +42,21 @@ impl RawCell {
 
     pub(super) fn end_node(self, outcome: Outcome) {
         if let Some(node) = self.existing_node() {
-            node.end(outcome);
+            node.finish(outcome);
         }
     }
 
-    /// Gives the cell a node, through which a parent can cancel it.
+    /// Gives the cell a node, through which a parent can cancel it, and sets `state`.
     ///
     /// # Safety
     ///
     /// The cell has no node, and no other thread knows it yet.
-    pub(super) unsafe fn link_unshared(self, awaited_from: AsyncBacktrace) -> Arc<Node> {
-        self.state().set_unshared(LINKED | HELD);
+    pub(super) unsafe fn link_unshared(
+        self,
+        state: u64,
+        awaited_from: Option<AsyncBacktrace>,
+    ) -> Arc<Node> {
+        self.state().set_unshared(LINKED | state);
         // SAFETY: we set `LINKED`.
         let node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
         self.header().node.store(Arc::into_raw(node.clone()).cast_mut(), Relaxed);
@@ -72,9 +77,46 @@ impl RawCell {
         // SAFETY: we set `LINKED`, as only the thread that installs the node does.
         node.bind(unsafe { CellLink::from_raw(self) });
         match before.outcome() {
-            Some(outcome) => node.end(outcome),
+            Some(outcome) => node.finish(outcome),
             None if before.is_cancelled() => node.cancel(),
             None => {}
         }
+    }
+}
+
+/// A started task as a job, lent for one poll or for the drop of its captures.
+#[derive(Clone, Copy)]
+pub(crate) struct TaskRef<'a>(pub(super) &'a RawCell);
+
+impl<'a> TaskRef<'a> {
+    #[inline]
+    pub(crate) fn is_cancelled(self) -> bool {
+        self.0.state().load().is_cancelled()
+    }
+
+    pub(crate) fn is_stranded(self) -> bool {
+        self.0.state().load().is_stranded()
+    }
+
+    /// Lets a shutdown find a task that looks for cancellation, even if it never suspends.
+    pub(crate) fn enrol(self) {
+        if self.0.state().load().has_started() {
+            Roster::enrol(*self.0);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn existing_node(self) -> Option<&'a Node> {
+        self.0.existing_node()
+    }
+
+    pub(crate) fn node(self) -> &'a Node {
+        self.enrol();
+        self.0.node()
+    }
+
+    pub(crate) fn shared_node(self) -> Arc<Node> {
+        self.enrol();
+        self.0.shared_node()
     }
 }

@@ -33,7 +33,9 @@ mod runnable;
 mod state;
 
 pub use handle::spawn_must_finish;
-pub(crate) use handle::{JoinHandle, Resolver, Unstarted, unresolved};
+pub(crate) use handle::{JoinHandle, Resolver, Unstarted, adopt, unresolved};
+pub(crate) use linking::TaskRef;
 pub(crate) use reference::{CellLink, CellRef};
 pub use roster::Roster;
+pub(crate) use runnable::is_running_task_woken;
 pub use runnable::{Next, Runnable, RunnableId};

@@ -4,15 +4,16 @@ use std::any::type_name;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Poll, Waker, ready};
 
+use super::TaskRef;
 use super::roster::Place;
-use super::runnable::{Runnable, Running};
+use super::runnable::Runnable;
 use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
 use crate::context::TaskContext;
 use crate::failure::{Exception, Try, contain};
 use crate::frame::NameFn;
-use crate::runtime::job::{Node, Outcome, Stage};
+use crate::runtime::job::{ActiveJob, Home, Node, NodeSlot, Outcome, Stage, Trigger};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicPtr;
@@ -34,7 +35,7 @@ pub(super) struct Header {
 /// Each function requires that its caller own the stage (rules 2 and 3).
 pub(super) struct VTable {
     pub(super) name: NameFn,
-    pub(super) poll: unsafe fn(RawCell, &Running, &mut Context<'_>) -> Poll<Outcome>,
+    pub(super) poll: unsafe fn(RawCell, &ActiveJob<'_>) -> Poll<Outcome>,
     /// Ends a seized stage with the `Try<T>` behind the pointer, or as cancelled if it is null.
     pub(super) resolve: unsafe fn(RawCell, *mut ()),
     /// Moves the result to the `Option<Try<T>>` behind the pointer, or drops it if that is null.
@@ -133,24 +134,41 @@ impl RawCell {
 
     /// Asks the task to stop. One that has not started ends here and now.
     pub(super) fn cancel(self) {
-        match self.state().cancel() {
+        self.request_stop(true, Node::cancel);
+    }
+
+    /// [`Self::cancel`] for a waker, which must drop nothing.
+    pub(super) fn interrupt(self) {
+        self.request_stop(false, Node::interrupt);
+    }
+
+    fn request_stop(self, may_seize: bool, stop_subtree: fn(&Node)) {
+        match self.state().cancel(may_seize) {
             Cancel::Ignored => {}
-            Cancel::Seized => {
-                // SAFETY: rule 2: we seized the stage.
-                let waiter = unsafe {
-                    (self.header().vtable.resolve)(self, ptr::null_mut());
-                    self.finish(Outcome::Cancelled, 0)
-                };
-                wake(waiter);
-            }
+            // SAFETY: rule 2: we seized the stage.
+            Cancel::Seized => wake(unsafe {
+                self.in_own_job(|| (self.header().vtable.resolve)(self, ptr::null_mut()));
+                self.finish(Outcome::Cancelled, 0)
+            }),
             Cancel::Flagged(then) => {
-                if let Some(node) = self.existing_node() {
-                    node.cancel();
-                }
+                self.existing_node().into_iter().for_each(stop_subtree);
                 // SAFETY: the verdict is fresh, and the caller is an owner.
                 unsafe { self.submit_if(then) };
             }
         }
+    }
+
+    /// Has the task's job adopt the clean-up that `drop_captures` leaves, if it has a node.
+    fn in_own_job(self, drop_captures: impl FnOnce()) {
+        let (Some(executor), Some(_)) = (&self.header().executor, self.existing_node()) else {
+            return drop_captures();
+        };
+        let home = Home::Executor(executor, &self.header().vtable.name);
+        let (trigger, unused) = (Trigger::Task(TaskRef(&self)), NodeSlot::new());
+        ActiveJob::enter_root(&home, trigger, &unused, Waker::noop(), |job| {
+            job.begin_dropping_body();
+            drop_captures();
+        });
     }
 
     /// [`Self::cancel`] on behalf of an executor, which spares whatever a shield is waiting for.
@@ -243,10 +261,9 @@ impl<F: Future> Typed<F> {
         }
     }
 
-    unsafe fn poll(cell: RawCell, job: &Running, cx: &mut Context<'_>) -> Poll<Outcome> {
-        let is_cancelled = |_| cell.state().load().is_cancelled();
+    unsafe fn poll(cell: RawCell, job: &ActiveJob<'_>) -> Poll<Outcome> {
         let poll = |mut stage: Pin<&mut Stage<F>>| {
-            let result = ready!(stage.as_mut().poll(job, is_cancelled, cx));
+            let result = ready!(stage.as_mut().poll(job));
             let outcome = Outcome::of(&result);
             stage.keep_result(result);
             Poll::Ready(outcome)

@@ -28,6 +28,10 @@ impl CellRef {
         self.0.cancel();
     }
 
+    pub(crate) fn interrupt(&self) {
+        self.0.interrupt();
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.0.state().load().is_cancelled()
     }

@@ -14,13 +14,16 @@ use super::raw::RawCell;
 use super::reference::CellRef;
 use crate::failure::contain;
 use crate::frame::{self, AsyncBacktrace};
-use crate::runtime::site;
+use crate::runtime::current;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicU8, AtomicU32};
 use crate::sync::{Mutex, SHARDS, own_shard};
 
 /// A shard keeps room for this many cells when it empties.
 const KEPT_CAPACITY: usize = 256;
+
+/// Every task of a long chain of hops is traced, so each trace must take bounded time.
+const JOBS_PER_TRACE: usize = 256;
 
 const DRAINING: u8 = 1 << 0;
 const CANCELLING: u8 = 1 << 1;
@@ -113,7 +116,7 @@ impl Roster {
     pub(super) fn trace<T>(&self, cell: RawCell, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
         let (polled, mut trace) = frame::record(|| frame::enter_root(poll));
         if polled.is_pending() {
-            site::complete_trace(&mut trace);
+            current::complete_trace(&mut trace, JOBS_PER_TRACE);
             self.traces.lock().insert(cell.0.addr().get(), trace);
         }
         polled
@@ -144,7 +147,10 @@ impl Roster {
 
     fn insert(&self, cell: RawCell) {
         let index = own_shard();
-        cell.header().place.shard.store(index + 1, Relaxed);
+        // The branches of one poll may be on several threads.
+        if cell.header().place.shard.compare_exchange(0, index + 1, Relaxed, Relaxed).is_err() {
+            return;
+        }
         let mut shard = self.shards[usize::from(index)].lock();
         let position = u32::try_from(shard.len()).expect("too many suspended tasks");
         cell.header().place.position.store(position, Relaxed);

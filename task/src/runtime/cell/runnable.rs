@@ -2,26 +2,29 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Poll, Waker};
 use std::{fmt, ptr};
 
+use super::TaskRef;
 use super::raw::RawCell;
 use super::reference::{wake_or_take, with_waker};
 use super::roster::Roster;
 use super::state::{ACTIVE, Then};
-use crate::registers::with_registers;
 use crate::runtime::Executor;
 use crate::runtime::executor::fallback::FallbackThread;
-use crate::runtime::job::{Node, Outcome};
-use crate::runtime::site::{self, Home, JobSource};
-use crate::sync::with_replaced;
+use crate::runtime::job::{ActiveJob, Home, NodeSlot, Outcome, Trigger};
+use crate::sync::{per_thread, with_replaced};
 use crate::{context, frame, stack};
+
+per_thread! {
+    /// Null, or the innermost poll of a started task on this stack.
+    static RUNNING: Cell<*const Running> = Cell::new(ptr::null());
+}
 
 /// One step of a task, as an [`Executor`] receives it.
 ///
-/// Dropping it cancels the task, so that its handle resolves. Clean-up that the task still has to
-/// do then runs on a fallback thread.
+/// Dropping it cancels the task, so that its handle resolves. A task that has not started is dropped
+/// there and then. Any other is dropped on a fallback thread, which also runs its clean-up.
 #[must_use = "dropping a `Runnable` cancels its task"]
 pub struct Runnable(RawCell);
 
@@ -44,7 +47,7 @@ pub enum Next {
 }
 
 /// One poll of a cell.
-pub(super) struct Running {
+struct Running {
     cell: RawCell,
     /// A task that wakes itself from its own thread needs no atomic.
     yielded: Cell<bool>,
@@ -148,23 +151,21 @@ impl Running {
     unsafe fn poll(&self, tracer: Option<&Roster>) -> Poll<Outcome> {
         let header = self.cell.header();
         let home = Home::Executor(self.cell.executor(), &header.vtable.name);
-        with_waker(self.cell, |waker| {
+        let (trigger, unused) = (Trigger::Task(TaskRef(&self.cell)), NodeSlot::new());
+        let in_job = |job: &ActiveJob<'_>| {
             // SAFETY: passed on from the caller.
-            let poll = || unsafe {
-                (header.vtable.poll)(self.cell, self, &mut Context::from_waker(waker))
-            };
+            let poll = || unsafe { (header.vtable.poll)(self.cell, job) };
             let poll = || match tracer {
                 None => frame::enter_root(poll),
                 Some(roster) => roster.trace(self.cell, poll),
             };
             // SAFETY: rule 5: the context goes with the stage.
-            let poll_in = |context: *mut _| context::switch_to(unsafe { &*context }, poll);
-            let poll = || header.context.with_mut(poll_in);
-            let poll = || site::enter(self, Some(&home), poll);
-            with_registers(|registers| {
-                with_replaced(&registers.running, ptr::from_ref(self).cast(), poll)
-            })
-        })
+            header.context.with_mut(|context| context::switch_to(unsafe { &*context }, poll))
+        };
+        let poll = |waker: &Waker| ActiveJob::enter_root(&home, trigger, &unused, waker, in_job);
+        // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this call.
+        let running = unsafe { &*RUNNING.with(ptr::from_ref) };
+        with_replaced(running, self, || with_waker(self.cell, poll))
     }
 
     /// # Safety
@@ -180,34 +181,16 @@ impl Running {
     }
 }
 
-impl JobSource for Running {
-    fn node(&self) -> &Node {
-        // A task that looks for cancellation must be found by a shutdown, even if it never
-        // suspends.
-        Roster::enrol(self.cell);
-        self.cell.node()
-    }
-
-    fn shared_node(&self) -> Arc<Node> {
-        Roster::enrol(self.cell);
-        self.cell.shared_node()
-    }
-
-    #[inline]
-    fn existing_node(&self) -> Option<&Node> {
-        self.cell.existing_node()
-    }
-
-    fn is_woken(&self) -> bool {
-        self.yielded.get() || self.cell.state().load().is_notified()
-    }
-}
-
 #[inline]
 fn with_running<R>(read: impl FnOnce(&Running) -> R) -> Option<R> {
     // SAFETY: `Running::poll` puts the previous pointer back before its borrow ends.
-    unsafe { with_registers(|registers| registers.running.get()).cast::<Running>().as_ref() }
-        .map(read)
+    unsafe { RUNNING.with(Cell::get).as_ref() }.map(read)
+}
+
+/// Whether the task that this thread is polling has been woken during that poll.
+pub(crate) fn is_running_task_woken() -> bool {
+    with_running(|running| running.yielded.get() || running.cell.state().load().is_notified())
+        .unwrap_or(false)
 }
 
 /// Records a wake of the task that this thread is polling, and returns whether it was that one.
@@ -225,13 +208,17 @@ pub(super) fn note_awaited(cell: RawCell) {
 
 impl Drop for Runnable {
     fn drop(&mut self) {
-        self.cancel();
-        let job = Self(self.0);
-        if self.0.must_finish() || self.0.existing_node().is_some_and(|node| node.has_children()) {
-            FallbackThread.submit(job);
+        let runnable = Self(self.0);
+        if self.0.state().load().has_started() || self.0.must_finish() {
+            // This may be inside a wake, under a lock that the task's destructors need.
+            self.0.interrupt();
+            FallbackThread.submit(runnable);
         } else {
-            // This only drops the future. That may wake a waiter, whose job is dropped in turn.
-            stack::ensure(|| job.run());
+            // Dropping the captures may wake a waiter, whose runnable is dropped in turn.
+            stack::ensure(|| {
+                runnable.cancel();
+                runnable.run();
+            });
         }
     }
 }

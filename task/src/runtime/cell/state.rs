@@ -30,8 +30,12 @@ pub(super) const DRAINING: u64 = 1 << 12;
 pub(super) const MUST_FINISH: u64 = 1 << 13;
 /// Dropping the handle cancels it.
 pub(super) const PROMISE: u64 = 1 << 14;
+/// It was cancelled and has suspended again, and nothing can wake it.
+const STRANDED: u64 = 1 << 15;
+/// It is a child of a scope.
+pub(super) const IN_SCOPE: u64 = 1 << 16;
 /// One counted reference. The count fills the remaining bits.
-pub(super) const REF: u64 = 1 << 15;
+pub(super) const REF: u64 = 1 << 17;
 
 const REFS: u64 = !(REF - 1);
 const OWNERS: u64 = ACTIVE | HANDLE | LINKED | REFS;
@@ -70,6 +74,15 @@ impl Snapshot {
         self.has(CANCELLED)
     }
 
+    pub(super) fn is_stranded(self) -> bool {
+        self.has(STRANDED)
+    }
+
+    #[inline]
+    pub(super) fn has_started(self) -> bool {
+        self.has(STARTED)
+    }
+
     pub(super) fn is_notified(self) -> bool {
         self.has(NOTIFIED)
     }
@@ -101,6 +114,9 @@ fn settle(bits: u64) -> (u64, Then) {
         return (bits, if bits & OWNERS == 0 { Then::Free } else { Then::Nothing });
     }
     let cannot_wake = bits & (STARTED | ACTIVE | REFS) == STARTED;
+    if cannot_wake && bits & CANCELLED != 0 {
+        return (bits | ACTIVE | STRANDED, Then::Submit);
+    }
     if cannot_wake && (bits & DRAINING != 0 || bits & (HANDLE | HELD) == 0) {
         return (bits | ACTIVE | CANCELLED, Then::Submit);
     }
@@ -228,12 +244,16 @@ impl State {
         })
     }
 
-    pub(super) fn cancel(&self) -> Cancel {
+    /// With `may_seize`, a task that has not started is ended by the caller. Otherwise its
+    /// `Runnable` will end it.
+    pub(super) fn cancel(&self, may_seize: bool) -> Cancel {
         self.update(|bits| {
-            if bits & (DONE | CANCELLED | SEIZED | MUST_FINISH) != 0 {
+            if bits & (DONE | SEIZED | MUST_FINISH) != 0 {
                 (None, Cancel::Ignored)
-            } else if bits & STARTED == 0 {
+            } else if may_seize && bits & STARTED == 0 {
                 (Some(bits | CANCELLED | SEIZED), Cancel::Seized)
+            } else if bits & CANCELLED != 0 {
+                (None, Cancel::Ignored)
             } else {
                 let (next, then) = woken(bits | CANCELLED);
                 (Some(next), Cancel::Flagged(then))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Executor, ExecutorRef};
 use crate::runtime::Runnable;
+use crate::runtime::exit::Due;
 use crate::sync::{MODELLING, global, per_thread, thread};
 
 per_thread! {
@@ -37,7 +38,7 @@ pub(crate) struct FallbackThread;
 
 impl Executor for FallbackThread {
     fn submit(&self, job: Runnable) {
-        static JOBS: global::LazyLock<global::mpsc::Sender<Runnable>> =
+        static JOBS: global::LazyLock<global::mpsc::Sender<(Runnable, Due)>> =
             global::LazyLock::new(|| {
                 let (sender, jobs) = global::mpsc::channel();
                 global::thread::Builder::new()
@@ -46,16 +47,17 @@ impl Executor for FallbackThread {
                     .expect("cannot start the fallback thread");
                 sender
             });
+        let due = Due::on_fallback_thread();
         if MODELLING {
             // No thread may outlive a model.
-            thread::spawn(|| run_here(job));
+            thread::spawn(|| run_here((job, due)));
         } else {
-            JOBS.send(job).expect("the fallback thread never stops");
+            JOBS.send((job, due)).expect("the fallback thread never stops");
         }
     }
 }
 
-fn run_here(job: Runnable) {
+fn run_here((job, _due): (Runnable, Due)) {
     IS_FALLBACK.with(|is_fallback| is_fallback.set(true));
     job.run();
 }

@@ -44,6 +44,12 @@ impl LocalQueue {
 
     /// Runs as many jobs as are queued now, and returns whether any are left.
     pub fn run_queued(&self) -> bool {
+        self.run_queued_while(|| true);
+        self.len() > 0
+    }
+
+    /// Runs as many as are queued now, but stops after one that leaves `may_go_on` false.
+    pub(crate) fn run_queued_while(&self, may_go_on: impl Fn() -> bool) {
         for _ in 0..self.len() {
             // One at a time, since a job may block and run this queue itself.
             let job = match &mut *self.state.lock() {
@@ -52,8 +58,10 @@ impl LocalQueue {
             };
             let Some(job) = job else { break };
             job.run();
+            if !may_go_on() {
+                break;
+            }
         }
-        self.len() > 0
     }
 
     /// Sends queued and future jobs to `successor`, or cancels them if there is none.

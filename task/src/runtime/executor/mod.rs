@@ -7,6 +7,7 @@ mod reference;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio_runtime;
 
+use std::any::Any;
 use std::sync::Arc;
 
 pub use clock::{Alarm, Clock};
@@ -34,7 +35,7 @@ use super::{Roster, Runnable};
 ///
 /// assert_eq!(blocking_wait(Task::ready(3).schedule_on(&ThreadPerJob)), 3);
 /// ```
-pub trait Executor: Send + Sync + 'static {
+pub trait Executor: Any + Send + Sync {
     /// Queues `job`, to be [run](Runnable::run) later. This is called from wakers, on any thread,
     /// so it must not run the job itself. An executor that has closed drops it, which cancels its
     /// task. A panic here goes to the [failure hook](crate::set_failure_hook).

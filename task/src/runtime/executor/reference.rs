@@ -1,9 +1,10 @@
 //! A shared reference to any executor.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Clock, Executor};
+use super::{Clock, Executor, LocalQueue};
 use crate::failure::contain;
 use crate::runtime::{Roster, Runnable};
 
@@ -57,6 +58,11 @@ impl ExecutorRef {
 
     pub(crate) fn is_stand_in(&self) -> bool {
         self.0.is_stand_in
+    }
+
+    /// The queue, if this is one that has no thread of its own.
+    pub(crate) fn as_local_queue(&self) -> Option<&LocalQueue> {
+        (&*self.0.executor as &dyn Any).downcast_ref()
     }
 
     #[inline]

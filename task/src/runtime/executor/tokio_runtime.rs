@@ -3,12 +3,24 @@
 use tokio::runtime::{Handle, RuntimeFlavor, worker_index};
 
 use super::Executor;
-use crate::runtime::Runnable;
+use crate::runtime::{Next, Runnable};
 
 /// Each job is a tokio task. Timers follow the system's clock.
 impl Executor for Handle {
     fn submit(&self, job: Runnable) {
-        self.spawn(async { job.run() });
+        self.spawn(run(job));
+    }
+}
+
+async fn run(mut runnable: Runnable) {
+    loop {
+        runnable = match runnable.step() {
+            Next::Yielded(runnable) => runnable,
+            Next::Resumes(waiter) => return waiter.submit(),
+            Next::Idle | Next::Awaits(_) => return,
+        };
+        // Unlike a new spawn, this lets tokio serve its timers and sockets first.
+        tokio::task::yield_now().await;
     }
 }
 

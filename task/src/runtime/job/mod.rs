@@ -1,37 +1,48 @@
-//! The tree of jobs: the one mechanism beneath scopes, collects, timeouts, shields and hops.
+//! Jobs: the one mechanism beneath scopes, collects, timeouts, shields and hops.
 //!
-//! A *job* is anything that can be cancelled as a unit. It is a started task (a cell), or a
-//! [`Boundary`] that is polled in place. Either one runs its body through a [`Stage`], and gets a
-//! [`Node`] in the tree only when something beneath it needs one.
+//! A *job* is anything that can be cancelled as a unit: a started task, or a [`Branch`] that is
+//! polled in place. Each runs its body through a [`Stage`], and is an [`ActiveJob`] on the stack
+//! for the length of each poll. It gets a [`Node`] in the tree only when something needs one.
 //!
-//! Cancelling a job stops its body from being polled, and in the end drops it. Some work beneath
-//! the body must end first, and so must be reachable without polling the body: tasks on other
-//! executors, a scope's children, and *guards*, which are shields and clean-up. All of it is
-//! `'static` and hangs in the tree. A cancelled job *winds down* in these steps:
+//! # Winding down
 //!
-//! 1. It flags every node beneath it, and cancels their cells.
-//! 2. It *claims* what its body used to poll. A guard's future moves to the executor. A boundary's
-//!    node is closed, and ends when its own children have.
-//! 3. It waits for its children to end.
-//! 4. If one of them ended with a result for the body, it polls the body again and starts over, so
-//!    that the result is not lost. Otherwise it drops the body.
+//! A cancelled job drops its body, unless the body is awaiting work that must end first: a shield,
+//! clean-up, a scope's children or a task on another executor. Such a future *holds* its job each
+//! time that it answers `Pending` (see [`Hold`]), and a held branch holds the job above it.
 //!
-//! When the [`Owned`] handle of a node is dropped early, the same first two steps apply to that
-//! node, and the nearest enclosing job adopts it.
+//! 1. The job cancels its subtree of nodes, which reaches the tasks that run elsewhere.
+//! 2. While it is held, it goes on polling its body, and is *winding down*. So are the branches
+//!    that this poll reaches, each on its own: one that is not held is dropped.
+//! 3. A future whose work ends with a value or a panic gives it as usual. One whose work was
+//!    cancelled [parks](super::park). Either way it stops holding.
+//! 4. Once nothing holds it, the job drops its body.
+//!
+//! If the owner of unfinished work is dropped, the nearest job *adopts* that work (see [`Owned`]),
+//! and waits for it after its own body has gone.
 //!
 //! No two nodes are ever locked at once, and nothing is dropped or woken under a lock.
 
+mod active;
 mod boundary;
+mod branch;
+mod cancel;
+mod hold;
+mod host;
 mod node;
 mod owned;
+mod progress;
 mod stage;
 mod state;
 mod tree;
-mod wind_down;
+mod trigger;
 
-pub(crate) use boundary::{Boundary, Lineage};
-pub(crate) use node::{GuardedWork, Node};
+pub(crate) use active::{ActiveJob, Home, NodeSlot};
+pub(crate) use boundary::Boundary;
+pub(crate) use branch::Branch;
+pub(crate) use hold::{Hold, hold_for_child};
+pub(crate) use node::Node;
 pub(crate) use owned::Owned;
-pub(crate) use stage::{Moment, Stage};
+pub(crate) use stage::Stage;
 pub use state::JobState;
 pub(crate) use state::Outcome;
+pub(crate) use trigger::{Signal, Trigger};

@@ -1,64 +1,69 @@
-//! One job's place in the tree: its state, and the work that it stands for.
+//! A job's place in the tree, through which it is cancelled and waited for from outside its poll.
 
-use std::pin::Pin;
+use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 
 use slab::Slab;
 
 use super::JobState;
-use crate::event::Event;
+use super::cancel::Subscription;
+use super::hold::HiddenHolds;
+use super::host::Host;
+use super::state::State;
+use crate::event::{Event, Listener};
 use crate::frame::AsyncBacktrace;
+use crate::runtime::Runnable;
 use crate::runtime::cell::CellLink;
-use crate::runtime::{ExecutorRef, LocalQueue, Runnable};
+use crate::runtime::park::BlockingProbe;
 use crate::sync::Mutex;
-use crate::sync::atomic::AtomicU16;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-pub(super) type Flags = u16;
-
-/// A lazy job that has not been started.
-pub(super) const NEW: Flags = 1 << 0;
-pub(super) const CANCELLED: Flags = 1 << 1;
-/// Nothing polls its body any more. It ends when its children have.
-pub(super) const CLOSED: Flags = 1 << 2;
-pub(super) const ENDED: Flags = 1 << 3;
-/// An [`Owned`](super::Owned) awaits it.
-pub(super) const OWNED: Flags = 1 << 4;
-/// It holds a value or a panic that its owner has not collected.
-pub(super) const HAS_RESULT: Flags = 1 << 5;
-/// One of its children ended without a value.
-pub(super) const CUT_SHORT: Flags = 1 << 6;
-/// It is clean-up, or part of some, which a shutdown lets finish.
-pub(super) const SHIELDED: Flags = 1 << 7;
-/// It has, or has had, a child.
-pub(super) const PARENT: Flags = 1 << 8;
-/// It has been asked to run its children in place.
-const HOST: Flags = 1 << 9;
-
-pub(crate) type GuardedWork = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub(crate) struct Node {
-    /// Read without the lock. Once the node is in a tree or has run, changed only under it.
-    flags: AtomicU16,
+    pub(super) state: State,
     pub(super) links: Mutex<Links>,
     pub(super) ended: Event,
-    awaited_from: AsyncBacktrace,
+    origin: Origin,
+}
+
+/// What a backtrace finds above a node.
+enum Origin {
+    /// A job that runs in place, whose tasks are listed with the started task that it is in.
+    InPlace,
+    /// A task that was started or launched, which nothing is known to await.
+    Started,
+    /// A task that these await, up to the started task that they are in.
+    AwaitedFrom(AsyncBacktrace),
 }
 
 #[derive(Default)]
 pub(super) struct Links {
     pub(super) parent: Option<ParentLink>,
     pub(super) children: Slab<Child>,
-    /// How many of the children are `Standing::Running`.
+    /// How many of the children are [`Standing::Running`].
     pub(super) running: usize,
-    /// Whether a child has come since the last claim.
-    pub(super) has_unclaimed: bool,
-    /// Whether the job waits for its children: it is winding down, or its body has ended.
-    pub(super) is_waiting: bool,
-    /// Whoever polls this job, while it waits for its children or for an interrupt.
+    pub(super) until_end: UntilEnd,
+    pub(super) host: Option<Arc<Host>>,
+}
+
+/// What a node lets go of when it ends.
+#[derive(Default)]
+pub(super) struct UntilEnd {
+    pub(super) cell: Option<CellLink>,
+    /// The first step of a lazy task.
+    pub(super) first_step: Option<Runnable>,
+    /// Whoever polls the job, while that waits for its children.
     pub(super) waker: Option<Waker>,
-    pub(super) work: Work,
+    pub(super) rare: Option<Box<Rare>>,
+}
+
+/// What few nodes need.
+#[derive(Default)]
+pub(super) struct Rare {
+    pub(super) subscription: Option<Subscription>,
+    pub(super) hidden_holds: HiddenHolds,
+    /// For each foreign waker that a future has parked with, by the address of its data.
+    probes: BTreeMap<usize, BlockingProbe>,
 }
 
 #[derive(Clone)]
@@ -72,137 +77,57 @@ pub(super) struct Child {
     pub(super) standing: Standing,
 }
 
+/// Whether a parent waits for a child. It cancels all of them alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
-    /// Lazy and unstarted, so not waited for.
+    /// It does not, since a future in its body awaits the child.
+    Owned,
+    /// It does not, since the child is lazy and has not started.
     Dormant,
+    /// It does. The child was launched or adopted.
     Running,
-    /// Ended, with a result that the parent's body has yet to collect.
-    Offering,
 }
 
-pub(super) enum Work {
-    /// A boundary or a scope's children. With no executor around, it runs its children itself.
-    InPlace { host: Option<Host> },
-    /// A started task, and its first step while it is lazy.
-    Cell { link: Option<CellLink>, lazy: Option<Runnable> },
-    /// A future that must finish. It is absent while it is polled, and once it has been claimed.
-    Guard(Option<GuardedWork>),
-}
-
-impl Default for Work {
-    fn default() -> Self {
-        Self::InPlace { host: None }
+impl Links {
+    pub(super) fn rare(&mut self) -> &mut Rare {
+        self.until_end.rare.get_or_insert_default()
     }
-}
-
-pub(super) struct Host {
-    pub(super) queue: Arc<LocalQueue>,
-    executor: ExecutorRef,
 }
 
 impl Node {
-    fn new(work: Work, flags: Flags, awaited_from: AsyncBacktrace) -> Arc<Self> {
-        Arc::new(Self {
-            flags: AtomicU16::new(flags),
-            links: Mutex::new(Links { work, ..Links::default() }),
-            ended: Event::default(),
-            awaited_from,
-        })
+    fn new(state: State, cell: Option<CellLink>, origin: Origin) -> Arc<Self> {
+        let links =
+            Links { until_end: UntilEnd { cell, ..UntilEnd::default() }, ..Links::default() };
+        Arc::new(Self { state, links: Mutex::new(links), ended: Event::default(), origin })
     }
 
     pub(crate) fn in_place() -> Arc<Self> {
-        Self::new(Work::default(), 0, AsyncBacktrace::default())
+        Self::new(State::new(false), None, Origin::InPlace)
     }
 
     /// The root of a tree that no cancellation reaches.
     pub(super) fn shield() -> Arc<Self> {
-        Self::new(Work::default(), SHIELDED, AsyncBacktrace::default())
-    }
-
-    pub(crate) fn guard() -> Arc<Self> {
-        Self::new(Work::Guard(None), 0, AsyncBacktrace::default())
+        Self::new(State::new(true), None, Origin::InPlace)
     }
 
     /// For a cell that others know already. [`Self::bind`] must follow.
     pub(crate) fn unbound() -> Arc<Self> {
-        Self::new(Work::Cell { link: None, lazy: None }, 0, AsyncBacktrace::default())
+        Self::new(State::new(false), None, Origin::Started)
     }
 
-    pub(crate) fn for_cell(link: CellLink, awaited_from: AsyncBacktrace) -> Arc<Self> {
-        Self::new(Work::Cell { link: Some(link), lazy: None }, 0, awaited_from)
-    }
-
-    #[inline]
-    pub(super) fn has(&self, flags: Flags) -> bool {
-        self.flags.load(Acquire) & flags != 0
-    }
-
-    /// The second argument shows that the caller holds the lock.
-    pub(super) fn change_flags(&self, _: &mut Links, set: Flags, clear: Flags) {
-        self.flags.store(self.flags.load(Relaxed) & !clear | set, Release);
-    }
-
-    /// For a node that is in no tree and has not run, whose flags nothing else can be changing.
-    pub(super) fn set_first_flags(&self, flags: Flags) {
-        self.flags.store(self.flags.load(Relaxed) | flags, Relaxed);
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.has(CANCELLED)
-    }
-
-    pub(crate) fn is_shielded(&self) -> bool {
-        self.has(SHIELDED)
-    }
-
-    pub(crate) fn was_cut_short(&self) -> bool {
-        self.has(CUT_SHORT)
-    }
-
-    /// Exact within a poll of a job that has a body, since only those polls give it children.
-    #[inline]
-    pub(super) fn has_had_children(&self) -> bool {
-        self.has(PARENT)
-    }
-
-    pub(crate) fn has_children(&self) -> bool {
-        !self.links.lock().children.is_empty()
-    }
-
-    pub(crate) fn awaited_from(&self) -> &AsyncBacktrace {
-        &self.awaited_from
-    }
-
-    pub(crate) fn state(&self) -> JobState {
-        let links = self.links.lock();
-        match (self.has(ENDED), self.has(CANCELLED)) {
-            (true, true) => JobState::Cancelled,
-            (true, false) => JobState::Completed,
-            (false, true) => JobState::Cancelling,
-            _ if self.has(NEW) => JobState::New,
-            _ if self.has(CLOSED) || links.is_waiting => JobState::Completing,
-            _ => JobState::Active,
-        }
-    }
-
-    pub(crate) fn on_end(&self, callback: impl FnOnce() + Send + 'static) {
-        self.ended.on_set(callback);
-    }
-
-    /// Notes that the job holds a result, which its owner must be polled again to collect.
-    pub(crate) fn hold_result(&self) {
-        self.change_flags(&mut self.links.lock(), HAS_RESULT, 0);
+    pub(crate) fn for_cell(cell: CellLink, awaited_from: Option<AsyncBacktrace>) -> Arc<Self> {
+        let origin = awaited_from.map_or(Origin::Started, Origin::AwaitedFrom);
+        Self::new(State::new(false), Some(cell), origin)
     }
 
     /// Joins the node to its cell.
     pub(crate) fn bind(&self, cell: CellLink) {
         let mut links = self.links.lock();
-        let missed_cancel = self.has(CANCELLED).then(|| cell.upgrade());
+        let missed_cancel = self.is_cancelled().then(|| cell.upgrade());
         // A node that has ended takes no link, which must not be dropped under the lock.
         let mut unused = Some(cell);
-        if let Work::Cell { link, .. } = &mut links.work {
-            *link = unused.take();
+        if !self.state.has_ended() {
+            links.until_end.cell = unused.take();
         }
         drop(links);
         if let Some(cell) = missed_cancel {
@@ -210,45 +135,92 @@ impl Node {
         }
     }
 
-    /// Keeps the first step of a lazy job, which is not yet in the tree, for [`Self::start`].
-    pub(crate) fn defer(&self, first_step: Runnable) {
+    pub(crate) fn state(&self) -> JobState {
+        self.state.as_seen_by_users()
+    }
+
+    #[inline]
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.state.is_cancelled()
+    }
+
+    pub(super) fn runs_in_place(&self) -> bool {
+        matches!(self.origin, Origin::InPlace)
+    }
+
+    pub(crate) fn is_shielded(&self) -> bool {
+        self.state.is_shielded()
+    }
+
+    /// Whether one of its children has ended without a value.
+    pub(crate) fn was_cut_short(&self) -> bool {
+        self.state.was_cut_short()
+    }
+
+    pub(crate) fn on_end(&self, callback: impl FnOnce() + Send + 'static) {
+        self.ended.on_set(callback);
+    }
+
+    /// Whether it has work to wait for that no future in its body awaits.
+    #[inline]
+    pub(crate) fn has_running_children(&self) -> bool {
+        self.state.is_parent() && self.links.lock().running > 0
+    }
+
+    /// Waits for adopted work, once the body has gone.
+    pub(super) fn poll_adopted(&self, waker: &Waker) -> Poll<()> {
+        self.poll_until(waker, |links| {
+            self.state.begin_waiting(links);
+            links.running == 0
+        })
+    }
+
+    /// Waits for the node to end. Only its owner may, since there is room for one waker.
+    pub(crate) fn poll_end(&self, waker: &Waker) -> Poll<()> {
+        if self.state.has_ended() {
+            return Poll::Ready(());
+        }
+        self.poll_until(waker, |_| self.state.has_ended())
+    }
+
+    /// Wakes whoever last called [`Self::poll_end`].
+    pub(crate) fn wake_owner(&self) {
+        let waker = self.links.lock().until_end.waker.take();
+        waker.into_iter().map(Listener::Wake).for_each(Listener::notify);
+    }
+
+    fn poll_until(&self, waker: &Waker, is_ready: impl FnOnce(&mut Links) -> bool) -> Poll<()> {
+        // Declared first, so that a waker is neither cloned nor dropped under the lock.
+        let mut waker = Some(waker.clone());
         let mut links = self.links.lock();
-        self.change_flags(&mut links, NEW, 0);
-        if let Work::Cell { lazy, .. } = &mut links.work {
-            *lazy = Some(first_step);
+        if is_ready(&mut links) {
+            return Poll::Ready(());
         }
+        mem::swap(&mut links.until_end.waker, &mut waker);
+        Poll::Pending
     }
 
-    /// Takes a guard's future out, to poll it in place.
-    pub(crate) fn take_guarded_work(&self) -> Option<GuardedWork> {
-        match &mut self.links.lock().work {
-            Work::Guard(work) => work.take(),
-            _ => None,
+    /// Adds the tasks that await this one across hops, looking through at most `jobs` jobs.
+    pub(crate) fn add_awaiters(&self, trace: &mut AsyncBacktrace, jobs: usize) {
+        let Origin::AwaitedFrom(nearest) = &self.origin else { return };
+        let mut awaiters = nearest.clone();
+        for node in self.ancestors().take(jobs) {
+            match &node.origin {
+                Origin::InPlace => {}
+                Origin::Started => break,
+                Origin::AwaitedFrom(further) => awaiters.extend(further),
+            }
         }
+        awaiters.abridge();
+        trace.extend(&awaiters);
     }
 
-    /// The executor that runs this job's children in place.
-    pub(crate) fn host(&self) -> ExecutorRef {
-        let mut links = self.links.lock();
-        self.change_flags(&mut links, HOST, 0);
-        let Work::InPlace { host } = &mut links.work else {
-            unreachable!("only a boundary is ever the root of a hosted site");
-        };
-        let host = host.get_or_insert_with(|| {
-            let queue = Arc::new(LocalQueue::new(None));
-            Host { executor: ExecutorRef::stand_in(queue.clone()), queue }
-        });
-        host.executor.clone()
+    pub(crate) fn take_probe(&self, waker: &Waker) -> BlockingProbe {
+        self.links.lock().rare().probes.remove(&waker.data().addr()).unwrap_or_default()
     }
 
-    pub(super) fn hosted_queue(&self) -> Option<Arc<LocalQueue>> {
-        if !self.has(HOST) {
-            return None;
-        }
-        match &self.links.lock().work {
-            Work::InPlace { host: Some(host) } => Some(host.queue.clone()),
-            _ => None,
-        }
+    pub(crate) fn keep_probe(&self, waker: &Waker, probe: BlockingProbe) {
+        self.links.lock().rare().probes.insert(waker.data().addr(), probe);
     }
 }
 

@@ -1,32 +1,19 @@
-//! The life of a job's body: run it, wind it down if it is stopped, and wait for adopted work.
+//! The life of a job's body: run it, drop it if it is cancelled, and wait for adopted work.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::{Node, Outcome};
+use super::progress::{Progress, Step};
+use super::{ActiveJob, Node};
 use crate::failure::{Exception, Try, catch, contain};
-use crate::runtime::site::JobSource;
-
-/// When a job is asked whether it should stop.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Moment {
-    /// Before the body's first poll.
-    Start,
-    /// Before a later poll.
-    Resume,
-    /// After a poll that suspended.
-    Suspend,
-    /// During a poll, when the job has just got its node. Only a boundary asks at this moment.
-    Register,
-}
+use crate::runtime::preempt;
 
 pin_project! {
     #[project = StageProjection]
     pub(crate) enum Stage<F: Future> {
-        // `next` is `None` once the body has been stopped.
-        Running { #[pin] body: F, next: Option<Moment> },
+        Running { #[pin] body: F, progress: Progress },
         Ended { result: Option<Try<F::Output>> },
     }
 }
@@ -34,65 +21,76 @@ pin_project! {
 impl<F: Future> Stage<F> {
     #[inline]
     pub(crate) fn new(body: F) -> Self {
-        Self::Running { body, next: Some(Moment::Start) }
+        Self::Running { body, progress: Progress::FRESH }
     }
 
-    /// Advances the job, from inside its site.
+    /// Advances `job`, which is the current job. It gives a plain cancellation if, and only if, it
+    /// has dropped the body.
     #[inline(always)]
-    pub(crate) fn poll(
+    pub(crate) fn poll(self: Pin<&mut Self>, job: &ActiveJob<'_>) -> Poll<Try<F::Output>> {
+        self.poll_with::<false>(job)
+    }
+
+    /// With `MAY_YIELD`, the start of the body is a point at which a busy task is made to yield.
+    #[inline(always)]
+    pub(super) fn poll_with<const MAY_YIELD: bool>(
         mut self: Pin<&mut Self>,
-        job: &impl JobSource,
-        mut should_stop: impl FnMut(Moment) -> bool,
-        cx: &mut Context<'_>,
+        job: &ActiveJob<'_>,
     ) -> Poll<Try<F::Output>> {
-        if let StageProjection::Running { mut body, next } = self.as_mut().project() {
-            let mut is_due = next.is_some_and(|moment| !should_stop(moment));
-            let result = loop {
-                if is_due {
-                    match catch(|| body.as_mut().poll(cx)) {
-                        Ok(Poll::Ready(value)) => break Ok(value),
-                        Err(panic) => break Err(panic),
-                        Ok(Poll::Pending) if next.is_some() && !should_stop(Moment::Suspend) => {
-                            *next = Some(Moment::Resume);
-                            return Poll::Pending;
+        if let StageProjection::Running { body, progress } = self.as_mut().project() {
+            let result = 'ended: {
+                let mut step = progress.before_poll(job);
+                if step == Step::PollBody {
+                    if !(MAY_YIELD && progress.is_fresh() && preempt::checkpoint(job.waker())) {
+                        match catch(|| body.poll(&mut Context::from_waker(job.waker()))) {
+                            Ok(Poll::Ready(value)) => break 'ended Ok(value),
+                            Err(panic) => break 'ended Err(panic),
+                            Ok(Poll::Pending) => {}
                         }
-                        Ok(Poll::Pending) => {}
                     }
+                    step = progress.after_poll(job);
                 }
-                *next = None;
-                is_due = ready!(wind_down(job, cx.waker()));
-                if !is_due {
-                    break Err(Exception::cancelled());
+                if step == Step::Suspend {
+                    return Poll::Pending;
                 }
+                prepare_to_drop(job);
+                Err(Exception::cancelled())
             };
             self.as_mut().drop_body();
-            if !job.existing_node().is_some_and(Node::has_had_children) {
+            if !job.existing_node().is_some_and(Node::has_running_children) {
                 return Poll::Ready(result);
             }
             self.as_mut().keep_result(result);
         }
-        self.poll_adopted(job, cx.waker())
+        self.poll_adopted(job)
     }
 
     #[cold]
     #[inline(never)]
-    fn poll_adopted(
-        self: Pin<&mut Self>,
-        job: &dyn JobSource,
-        waker: &Waker,
-    ) -> Poll<Try<F::Output>> {
+    fn poll_adopted(self: Pin<&mut Self>, job: &ActiveJob<'_>) -> Poll<Try<F::Output>> {
         let StageProjection::Ended { result: slot @ Some(_) } = self.project() else {
             panic!("a future was polled after it had ended");
         };
-        if let Some(node) = job.existing_node()
-            && node.poll_adopted(waker).is_pending()
-        {
-            if slot.as_ref().map(Outcome::of) != Some(Outcome::Cancelled) {
-                node.hold_result();
-            }
+        if job.existing_node().is_some_and(|node| node.poll_adopted(job.waker()).is_pending()) {
             return Poll::Pending;
         }
         Poll::Ready(slot.take().expect("matched above"))
+    }
+
+    /// Absent once the body has gone.
+    #[inline(always)]
+    pub(super) fn progress(&self) -> Option<Progress> {
+        match self {
+            Self::Running { progress, .. } => Some(*progress),
+            Self::Ended { .. } => None,
+        }
+    }
+
+    /// Acts from the next poll as if the job's trigger had fired.
+    pub(super) fn stop(self: Pin<&mut Self>) {
+        if let StageProjection::Running { progress, .. } = self.project() {
+            progress.stop();
+        }
     }
 
     #[inline(always)]
@@ -119,8 +117,9 @@ impl<F: Future> Stage<F> {
     }
 }
 
-/// Gives whether the body has a result to collect.
+/// Flags all the work beneath a cancelled body, before any of it can see a part being dropped.
 #[cold]
-fn wind_down(job: &dyn JobSource, waker: &Waker) -> Poll<bool> {
-    job.existing_node().map_or(Poll::Ready(false), |node| node.poll_wound_down(waker))
+fn prepare_to_drop(job: &ActiveJob<'_>) {
+    job.existing_node().into_iter().for_each(Node::cancel);
+    job.begin_dropping_body();
 }

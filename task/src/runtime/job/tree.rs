@@ -1,190 +1,199 @@
 //! How nodes join the tree, move in it and leave it.
 
 use std::sync::Arc;
-use std::{mem, ptr};
+use std::{iter, mem, ptr};
 
 use super::Outcome;
-use super::node::{
-    CANCELLED, CLOSED, CUT_SHORT, Child, ENDED, Flags, HAS_RESULT, Links, NEW, Node, OWNED, PARENT,
-    ParentLink, SHIELDED, Standing, Work,
-};
-use crate::children::shrink_if_empty;
+use super::node::{Child, Links, Node, ParentLink, Standing};
 use crate::event::Listener;
 use crate::failure::contain;
-use crate::runtime::site;
+use crate::runtime::Runnable;
 use crate::sync::MutexGuard;
+use crate::tree::shrink_if_empty;
 
 impl Node {
+    /// Makes this a child that `parent` waits for.
+    pub(crate) fn launch_under(self: &Arc<Self>, parent: &Arc<Self>) {
+        self.move_to(Some(parent), Standing::Running);
+    }
+
+    /// Makes this a lazy child of `parent`, whose first step waits for [`Self::start`].
+    pub(crate) fn defer_under(self: &Arc<Self>, parent: &Arc<Self>, first_step: Runnable) {
+        let mut links = self.links.lock();
+        self.state.defer(&mut links);
+        links.until_end.first_step = Some(first_step);
+        drop(links);
+        self.move_to(Some(parent), Standing::Dormant);
+    }
+
+    /// Starts a lazy job, and returns whether this call did so.
+    pub(crate) fn start(&self) -> bool {
+        let mut links = self.links.lock();
+        if !self.state.start(&mut links) {
+            return false;
+        }
+        let first_step = links.until_end.first_step.take().expect("a new job has its first step");
+        drop(links);
+        // A parent that is ending has made the job a running one already, and will cancel it.
+        self.have_parent_wait();
+        first_step.submit();
+        true
+    }
+
+    /// Cancels a lazy job that has not been started.
+    pub(crate) fn cancel_if_new(&self) {
+        if self.state.is_new() {
+            self.cancel();
+        }
+    }
+
     /// Makes this a child of `parent`, or of nobody. Under a job that is cancelled or has ended, it
     /// is cancelled on the spot.
-    pub(crate) fn move_to(self: &Arc<Self>, parent: Option<&Arc<Self>>) {
-        let link = parent.and_then(|parent| parent.insert(self));
+    pub(super) fn move_to(self: &Arc<Self>, parent: Option<&Arc<Self>>, standing: Standing) {
+        let link = parent.and_then(|parent| parent.insert(self, standing));
         // Read after the insertion, so that either we see the flag or its setter sees us.
         let is_refused = parent.is_some_and(|parent| link.is_none() || parent.is_cancelled());
-        let inherited =
-            if parent.is_some_and(|parent| parent.is_shielded()) { SHIELDED } else { 0 };
 
         let mut links = self.links.lock();
-        self.change_flags(&mut links, inherited, 0);
-        let stale = if self.has(ENDED) { link } else { mem::replace(&mut links.parent, link) };
+        if parent.is_some_and(|parent| parent.is_shielded()) {
+            self.state.note_shielded_parent(&mut links);
+        }
+        let stale =
+            if self.state.has_ended() { link } else { mem::replace(&mut links.parent, link) };
         drop(links);
 
-        self.leave(stale);
+        end_ancestors(stale.and_then(|link| link.remove(self)));
         if is_refused {
             self.cancel();
         }
     }
 
-    pub(super) fn is_under_current_job(&self) -> bool {
-        let current = site::with_current(|site| site.map(|site| ptr::from_ref(site.job.node())));
-        self.links.lock().parent.as_ref().map(|link| Arc::as_ptr(&link.node)) == current
-    }
-
-    pub(crate) fn is_within(self: Arc<Self>, ancestor: &Arc<Self>) -> bool {
-        let parent_of = |node: &Arc<Self>| Some(node.links.lock().parent.as_ref()?.node.clone());
-        std::iter::successors(Some(self), parent_of).any(|node| Arc::ptr_eq(&node, ancestor))
-    }
-
-    /// Leaves the parent, which takes back any offer of a result.
-    pub(super) fn withdraw(&self, mut links: MutexGuard<'_, Links>) {
-        let link = links.parent.take();
-        drop(links);
-        self.leave(link);
-    }
-
-    /// Starts a lazy job, and returns whether this call did so.
-    pub(crate) fn start(self: &Arc<Self>) -> bool {
-        let mut links = self.links.lock();
-        if !self.has(NEW) || self.has(CANCELLED) {
-            return false;
-        }
-        self.change_flags(&mut links, 0, NEW);
-        let parent = links.parent.clone();
-        let Work::Cell { lazy, .. } = &mut links.work else { return false };
-        let first_step = lazy.take().expect("a new job has its first step");
-        drop(links);
-
-        // If the parent has ended meanwhile, dropping the step cancels the job.
-        let is_wanted = parent.is_none_or(|link| {
-            link.node.links.lock().set_standing(link.key, self, Some(Standing::Running))
-        });
-        if is_wanted {
-            first_step.submit();
-        }
-        is_wanted
-    }
-
-    /// Ends the job, unless it has ended, and then each closed ancestor that waited only for it.
-    pub(crate) fn end(&self, outcome: Outcome) {
-        if !self.has(ENDED) {
-            end_idle_ancestors(self.end_alone(self.links.lock(), Some(outcome)));
+    /// Has the present parent wait for this node.
+    pub(super) fn have_parent_wait(&self) {
+        let link = self.links.lock().parent.clone();
+        if let Some(ParentLink { node: parent, key }) = link {
+            let mut links = parent.links.lock();
+            parent.state.note_running_child(&mut links);
+            links.set_standing(key, self, Some(Standing::Running));
         }
     }
 
-    /// Lets a job that is polled in place end as soon as its children have.
+    /// Lets a job that runs in place end, as soon as its children have.
     pub(crate) fn close(&self) {
-        let mut links = self.links.lock();
-        self.change_flags(&mut links, CLOSED, 0);
-        end_idle_ancestors(self.end_alone(links, None));
+        self.finish(Outcome::Value);
     }
 
-    fn insert(self: &Arc<Self>, child: &Arc<Self>) -> Option<ParentLink> {
+    /// Notes how the job's body ended. The job ends as soon as its children have.
+    pub(crate) fn finish(&self, outcome: Outcome) {
+        if !self.state.is_closed() {
+            let mut links = self.links.lock();
+            self.state.close(&mut links, outcome);
+            end_ancestors(self.end_if_idle(links));
+        }
+    }
+
+    pub(super) fn parent(&self) -> Option<Arc<Self>> {
+        Some(self.links.lock().parent.as_ref()?.node.clone())
+    }
+
+    pub(super) fn ancestors(&self) -> impl Iterator<Item = Arc<Self>> + use<> {
+        iter::successors(self.parent(), |node| node.parent())
+    }
+
+    /// This node and those beneath it, but no more than `breadth` children of any one.
+    pub(super) fn subtree(self: &Arc<Self>, breadth: usize) -> impl Iterator<Item = Arc<Self>> {
+        let mut unvisited = vec![self.clone()];
+        iter::from_fn(move || {
+            let node = unvisited.pop()?;
+            unvisited.extend(node.links.lock().child_nodes().take(breadth));
+            Some(node)
+        })
+    }
+
+    /// Whether `other` is beneath this node. The way up is no longer than the subtree is large, so
+    /// this takes time for the smaller of the two.
+    pub(crate) fn contains(self: &Arc<Self>, other: &Self) -> bool {
+        other.ancestors().zip(self.subtree(usize::MAX)).any(|(node, _)| Arc::ptr_eq(&node, self))
+    }
+
+    fn insert(self: &Arc<Self>, child: &Arc<Self>, standing: Standing) -> Option<ParentLink> {
         let mut links = self.links.lock();
-        if self.has(ENDED) {
+        if self.state.has_ended() {
             return None;
         }
-        let standing = if child.has(NEW) { Standing::Dormant } else { Standing::Running };
-        links.running += usize::from(standing == Standing::Running);
-        links.has_unclaimed = true;
-        self.change_flags(&mut links, PARENT, 0);
+        if standing == Standing::Running {
+            links.running += 1;
+            self.state.note_running_child(&mut links);
+        }
         let key = links.children.insert(Child { node: child.clone(), standing });
         Some(ParentLink { node: self.clone(), key })
     }
 
-    fn leave(&self, link: Option<ParentLink>) {
-        end_idle_ancestors(link.and_then(|link| link.settle(self, None, 0)));
-    }
-
-    /// Ends this node, and returns its parent if that may now end too. With no `outcome`, the node
-    /// ends only if no child is running.
-    fn end_alone(
-        &self,
-        mut links: MutexGuard<'_, Links>,
-        outcome: Option<Outcome>,
-    ) -> Option<Arc<Self>> {
-        if self.has(ENDED) || (outcome.is_none() && links.running > 0) {
+    /// Ends this node if it may, and returns its parent if that may then end too.
+    fn end_if_idle(&self, mut links: MutexGuard<'_, Links>) -> Option<Arc<Self>> {
+        if !self.state.may_end(&links) {
             return None;
         }
-        let children = mem::take(&mut links.children);
-        let has_result = match outcome {
-            Some(outcome) => outcome != Outcome::Cancelled,
-            None => {
-                self.has(HAS_RESULT)
-                    || children.iter().any(|(_, child)| child.standing == Standing::Offering)
-            }
-        };
-        let failed = outcome.is_some_and(|outcome| outcome != Outcome::Value);
-        let flags =
-            ENDED | if failed { CANCELLED } else { 0 } | if has_result { HAS_RESULT } else { 0 };
-        self.change_flags(&mut links, flags, NEW);
-        // An offer keeps its link, for the owner to withdraw it by.
-        let offer = (has_result && self.has(OWNED)).then_some(Standing::Offering);
-        let parent = if offer.is_some() { links.parent.clone() } else { links.parent.take() };
-        let (work, waker) = (mem::take(&mut links.work), links.waker.take());
+        let unstarted = links.wait_for_dormant();
+        if !unstarted.is_empty() {
+            // Their captures may need clean-up. The last of them to end will end this node.
+            drop(links);
+            unstarted.iter().for_each(|child| child.cancel());
+            return None;
+        }
+        self.state.end(&mut links);
+        // The children that are left have owners which outlived the body. Each goes under whichever
+        // job polls it next.
+        let escaped = mem::take(&mut links.children);
+        let (parent, mut rest) = (links.parent.take(), mem::take(&mut links.until_end));
         drop(links);
 
-        contain(|| drop(waker));
-        if let Work::InPlace { host: Some(host) } = work {
-            host.queue.close(Some(site::home()));
-        }
-        for (_, child) in children.iter().filter(|(_, child)| child.standing == Standing::Dormant) {
-            child.node.cancel();
-        }
-        if self.ended.set() {
-            self.ended.take_listeners().for_each(Listener::notify);
-        }
-        parent?.settle(self, offer, if self.is_cancelled() { CUT_SHORT } else { 0 })
+        let waker = rest.waker.take();
+        contain(|| drop((escaped, rest)));
+        self.ended.set_and_notify();
+        waker.into_iter().map(Listener::Wake).for_each(Listener::notify);
+        parent?.remove(self)
     }
 }
 
-fn end_idle_ancestors(mut idle: Option<Arc<Node>>) {
+fn end_ancestors(mut idle: Option<Arc<Node>>) {
     while let Some(node) = idle {
-        idle = node.end_alone(node.links.lock(), None);
+        idle = node.end_if_idle(node.links.lock());
     }
 }
 
 impl ParentLink {
-    /// Tells the parent that `child` no longer runs under it. If it was the last, this wakes the
+    /// Takes `child` away from the parent. If it was the last that was running, this wakes the
     /// parent, or returns it if it is closed and so must be ended.
-    fn settle(self, child: &Node, standing: Option<Standing>, flags: Flags) -> Option<Arc<Node>> {
+    fn remove(self, child: &Node) -> Option<Arc<Node>> {
+        let state = &self.node.state;
         let mut links = self.node.links.lock();
-        self.node.change_flags(&mut links, flags, 0);
+        if child.state.has_failed() {
+            state.note_failed_child(&mut links);
+        }
         let was_running = links.running;
-        links.set_standing(self.key, child, standing);
+        links.set_standing(self.key, child, None);
         if links.running > 0 || was_running == 0 {
             return None;
         }
-        if self.node.has(CLOSED) && matches!(links.work, Work::InPlace { .. }) {
+        if state.is_closed() {
             drop(links);
             return Some(self.node);
         }
-        // A waker that is only there for an interrupt stays.
-        let waker = if links.is_waiting { links.waker.take() } else { None };
+        let waker = links.until_end.waker.take_if(|_| state.is_waiting());
         drop(links);
-        if let Some(waker) = waker {
-            Listener::Wake(waker).notify();
-        }
+        waker.into_iter().map(Listener::Wake).for_each(Listener::notify);
         None
     }
 }
 
 impl Links {
-    /// Changes the standing of `child` or, given none, removes it. Returns whether it was listed:
-    /// a link can outlive its entry, whose key may then be another's.
-    fn set_standing(&mut self, key: usize, child: &Node, standing: Option<Standing>) -> bool {
+    /// Changes the standing of `child` or, given none, removes it. A link can outlive its entry,
+    /// whose key may then be another's.
+    fn set_standing(&mut self, key: usize, child: &Node, standing: Option<Standing>) {
         let Some(entry) = self.children.get_mut(key).filter(|entry| ptr::eq(&*entry.node, child))
         else {
-            return false;
+            return;
         };
         self.running -= usize::from(entry.standing == Standing::Running);
         self.running += usize::from(standing == Some(Standing::Running));
@@ -193,16 +202,22 @@ impl Links {
             None => drop(self.children.remove(key)),
         }
         shrink_if_empty(&mut self.children);
-        true
     }
 
-    pub(super) fn children_where(
-        &self,
-        wanted: impl Fn(&Child) -> bool,
-    ) -> impl Iterator<Item = Arc<Node>> {
-        self.children
-            .iter()
-            .filter(move |(_, child)| wanted(child))
-            .map(|(_, child)| child.node.clone())
+    /// Makes the dormant children running ones, and returns them.
+    fn wait_for_dormant(&mut self) -> Vec<Arc<Node>> {
+        let mut dormant = Vec::new();
+        for (_, child) in &mut self.children {
+            if child.standing == Standing::Dormant {
+                child.standing = Standing::Running;
+                dormant.push(child.node.clone());
+            }
+        }
+        self.running += dormant.len();
+        dormant
+    }
+
+    pub(super) fn child_nodes(&self) -> impl Iterator<Item = Arc<Node>> {
+        self.children.iter().map(|(_, child)| child.node.clone())
     }
 }

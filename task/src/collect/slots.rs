@@ -3,10 +3,11 @@
 //! # Ownership
 //!
 //! 1. The values are in a box that is never reallocated, and are lent only behind `Pin`.
-//! 2. A lane's waker points at that lane's entry in `Wakes::entries`, and holds a strong count on
+//! 2. A slot's waker points at that slot's entry in `Wakes::entries`, and holds a strong count on
 //!    the `Wakes`. It never touches the values, so it may outlive them and whatever they borrow.
 #![allow(unsafe_code)]
 
+use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
 use std::ptr;
@@ -15,12 +16,12 @@ use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::stack;
 use crate::sync::Mutex;
-use crate::sync::global::atomic::AtomicPtr;
 use crate::sync::global::atomic::Ordering::Relaxed;
+use crate::sync::global::atomic::{AtomicBool, AtomicPtr};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
 
-pub(super) struct Lanes<T> {
+pub(super) struct Slots<T> {
     values: Pin<Box<[T]>>,
     wakes: Arc<Wakes>,
 }
@@ -28,26 +29,33 @@ pub(super) struct Lanes<T> {
 struct Wakes {
     entries: Vec<Entry>,
     state: Mutex<State>,
+    /// A hint that some slot is waiting for a poll. It orders nothing.
+    is_any_due: AtomicBool,
 }
 
 /// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. Set before it is shared.
 struct Entry(AtomicPtr<Wakes>);
 
 struct State {
-    woken: Vec<usize>,
-    /// For each lane, whether it is absent from `woken`.
+    woken: VecDeque<usize>,
+    /// For each slot, whether it is absent from `woken`.
     is_idle: Vec<bool>,
     /// Present only while the owner is suspended.
     owner: Option<Waker>,
 }
 
-impl<T> Lanes<T> {
+impl<T> Slots<T> {
     pub(super) fn new(values: Vec<T>) -> Self {
         let count = values.len();
         // Neither vector starts as zeros, which would take it through the slower `calloc`.
         let wakes = Arc::new(Wakes {
             entries: (0..count).map(|_| Entry(AtomicPtr::new(ptr::dangling_mut()))).collect(),
-            state: Mutex::new(State { woken: Vec::new(), is_idle: vec![true; count], owner: None }),
+            state: Mutex::new(State {
+                woken: VecDeque::new(),
+                is_idle: vec![true; count],
+                owner: None,
+            }),
+            is_any_due: AtomicBool::new(false),
         });
         let pointer = Arc::into_raw(wakes);
         // SAFETY: this takes back the count that the line above gave up.
@@ -60,35 +68,37 @@ impl<T> Lanes<T> {
         &self.values
     }
 
-    /// Lends one value, and its waker.
+    /// Lends one value, its waker, and a hint that another slot is waiting for a poll.
     #[inline]
     pub(super) fn with<R>(
         &mut self,
-        lane: usize,
-        borrower: impl FnOnce(Pin<&mut T>, &Waker) -> R,
+        slot: usize,
+        borrower: impl FnOnce(Pin<&mut T>, &Waker, &AtomicBool) -> R,
     ) -> R {
         // SAFETY: rule 1: an element of a pinned slice is pinned.
-        let value = unsafe { self.values.as_mut().map_unchecked_mut(|values| &mut values[lane]) };
-        assert!(lane < self.wakes.entries.len());
-        let entry = self.wakes.entries.as_ptr().wrapping_add(lane);
+        let value = unsafe { self.values.as_mut().map_unchecked_mut(|values| &mut values[slot]) };
+        assert!(slot < self.wakes.entries.len());
+        let entry = self.wakes.entries.as_ptr().wrapping_add(slot);
         // SAFETY: the vtable is thread-safe. This waker borrows our count, and is never dropped.
         let waker = ManuallyDrop::new(unsafe { Waker::new(entry.cast(), &VTABLE) });
-        borrower(value, &waker)
+        borrower(value, &waker, &self.wakes.is_any_due)
     }
 
-    /// Swaps the lanes that have been woken, in that order, into the empty `woken`.
-    pub(super) fn take_woken(&self, woken: &mut Vec<usize>) {
+    /// Adds the slots that have been woken, in that order, to `due`.
+    pub(super) fn take_woken(&self, due: &mut VecDeque<usize>) {
         let mut state = self.wakes.state.lock();
-        mem::swap(&mut state.woken, woken);
-        woken.iter().for_each(|&lane| state.is_idle[lane] = true);
+        let State { woken, is_idle, .. } = &mut *state;
+        woken.iter().for_each(|&slot| is_idle[slot] = true);
+        due.append(woken);
+        self.wakes.is_any_due.store(due.len() > 1, Relaxed);
         let stale = state.owner.take();
         drop(state);
         drop(stale);
     }
 
-    /// Has `owner` woken when a lane is.
+    /// Has `owner` woken when a slot is.
     pub(super) fn suspend(&self, owner: &Waker) {
-        // If no lane's waker is held, keeping the owner's would only hide that nothing can wake it.
+        // If no slot's waker is held, keeping the owner's would only hide that nothing can wake it.
         let mut kept = self.has_wakers().then(|| owner.clone());
         let mut state = self.wakes.state.lock();
         if state.woken.is_empty() {
@@ -104,11 +114,11 @@ impl<T> Lanes<T> {
     }
 }
 
-impl<T> Drop for Lanes<T> {
+impl<T> Drop for Slots<T> {
     fn drop(&mut self) {
         // Stale wakers must not keep the owner alive.
         if self.has_wakers() {
-            self.take_woken(&mut Vec::new());
+            self.take_woken(&mut VecDeque::new());
         }
     }
 }
@@ -138,16 +148,17 @@ unsafe fn wake(entry: *const ()) {
 unsafe fn wake_by_ref(entry: *const ()) {
     // SAFETY: rule 2.
     let wakes = unsafe { &*wakes_of(entry) };
-    let lane = (entry.addr() - wakes.entries.as_ptr().addr()) / size_of::<Entry>();
+    let slot = (entry.addr() - wakes.entries.as_ptr().addr()) / size_of::<Entry>();
     let mut state = wakes.state.lock();
-    if !mem::replace(&mut state.is_idle[lane], false) {
+    if !mem::replace(&mut state.is_idle[slot], false) {
         return;
     }
-    state.woken.push(lane);
+    state.woken.push_back(slot);
+    wakes.is_any_due.store(true, Relaxed);
     let owner = state.owner.take();
     drop(state);
     if let Some(owner) = owner {
-        // The owner may be a lane of another collect, and so on without limit.
+        // The owner may be a slot of another collect, and so on without limit.
         stack::ensure(|| owner.wake());
     }
 }

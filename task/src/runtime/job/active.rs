@@ -1,0 +1,387 @@
+//! One poll of one job, as the code beneath it sees it.
+//!
+//! It lives on the stack, and is `Sync`: a branch may be polled on another thread than the job
+//! above it, for as long as the poll of that job lasts.
+
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+use std::time::Instant;
+use std::{iter, ptr};
+
+use super::{Node, Owned, Trigger};
+use crate::frame::NameFn;
+use crate::runtime::{Clock, ExecutorRef, current, tick};
+use crate::stack;
+use crate::sync::global::atomic::Ordering::Relaxed;
+use crate::sync::global::atomic::{AtomicBool, AtomicU32};
+
+/// [`ActiveJob::is_stopping`] asks this many jobs before it finds it cheaper to give them nodes.
+const LONGEST_WALK: usize = 4;
+
+/// Where a job that runs in place keeps its node, once it has one.
+pub(crate) type NodeSlot = OnceLock<Owned>;
+
+pub(crate) struct ActiveJob<'a> {
+    trigger: Trigger<'a>,
+    node: &'a NodeSlot,
+    /// The waker that the job gives its body.
+    waker: &'a Waker,
+    rank: Rank<'a>,
+    // These order nothing. Whatever lets another thread poll a branch orders them.
+    is_winding_down: AtomicBool,
+    is_dropping_body: AtomicBool,
+    is_held: AtomicBool,
+    was_preempted: AtomicBool,
+    is_restless: AtomicBool,
+}
+
+enum Rank<'a> {
+    Root(Root<'a>),
+    Branch {
+        outer: &'a ActiveJob<'a>,
+        root: &'a ActiveJob<'a>,
+        /// The nearest job above that could be found cancelled without a clock.
+        watched: &'a ActiveJob<'a>,
+    },
+}
+
+/// One poll of a job that is not part of another. It decides the executor for all beneath it.
+pub(crate) struct Root<'a> {
+    pub(crate) home: &'a Home<'a>,
+    /// The job that the thread was in when it began this poll.
+    pub(crate) enclosing: Option<&'a ActiveJob<'a>>,
+    /// 0 until it is asked for.
+    id: AtomicU32,
+}
+
+/// Where a root's children run.
+#[derive(Clone, Copy)]
+pub(crate) enum Home<'a> {
+    /// On the executor of this started task.
+    Executor(&'a ExecutorRef, &'static NameFn),
+    /// On a blocked thread, whose executor is made on demand.
+    Thread(fn() -> ExecutorRef, &'static NameFn),
+    /// In place, on a queue that the root itself runs.
+    Hosted,
+}
+
+impl Root<'_> {
+    /// Tells this poll from any other recent one.
+    pub(crate) fn id(&self) -> u32 {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        if self.id.load(Relaxed) == 0 {
+            _ = self.id.compare_exchange(0, NEXT.fetch_add(2, Relaxed), Relaxed, Relaxed);
+        }
+        self.id.load(Relaxed)
+    }
+}
+
+impl<'a> ActiveJob<'a> {
+    /// Runs `work` in a root. A started task keeps its own node, and leaves `node` empty.
+    #[inline(always)]
+    pub(crate) fn enter_root<R>(
+        home: &Home<'_>,
+        trigger: Trigger<'_>,
+        node: &NodeSlot,
+        waker: &Waker,
+        work: impl FnOnce(&ActiveJob<'_>) -> R,
+    ) -> R {
+        if !matches!(home, Home::Thread(..)) {
+            tick::resume();
+        }
+        current::with_job(
+            #[inline(always)]
+            |enclosing| {
+                let rank = Rank::Root(Root { home, enclosing, id: AtomicU32::new(0) });
+                ActiveJob::new(rank, trigger, node, waker, false).enter(work)
+            },
+        )
+    }
+
+    /// Runs `work` in a job beneath `outer`, which need not be this thread's current job.
+    #[inline(always)]
+    pub(super) fn enter_branch<R>(
+        outer: Option<&ActiveJob<'_>>,
+        trigger: Trigger<'_>,
+        node: &NodeSlot,
+        waker: &Waker,
+        work: impl FnOnce(&ActiveJob<'_>) -> R,
+    ) -> R {
+        tick::resume();
+        let rank = match outer {
+            Some(outer) => Rank::Branch { outer, root: outer.root_job(), watched: outer.watched() },
+            None => {
+                Rank::Root(Root { home: &Home::Hosted, enclosing: None, id: AtomicU32::new(0) })
+            }
+        };
+        let is_winding_down =
+            !matches!(trigger, Trigger::Shield) && outer.is_some_and(ActiveJob::is_winding_down);
+        ActiveJob::new(rank, trigger, node, waker, is_winding_down).enter(work)
+    }
+
+    #[inline(always)]
+    fn new(
+        rank: Rank<'a>,
+        trigger: Trigger<'a>,
+        node: &'a NodeSlot,
+        waker: &'a Waker,
+        is_winding_down: bool,
+    ) -> Self {
+        Self {
+            trigger,
+            node,
+            waker,
+            rank,
+            is_winding_down: AtomicBool::new(is_winding_down),
+            is_dropping_body: AtomicBool::new(false),
+            is_held: AtomicBool::new(false),
+            was_preempted: AtomicBool::new(false),
+            is_restless: AtomicBool::new(false),
+        }
+    }
+
+    #[inline(always)]
+    fn enter<R>(&self, work: impl FnOnce(&ActiveJob<'_>) -> R) -> R {
+        current::enter(
+            self,
+            #[inline(always)]
+            || work(self),
+        )
+    }
+
+    #[inline]
+    pub(crate) fn waker(&self) -> &Waker {
+        self.waker
+    }
+
+    #[inline(always)]
+    pub(super) fn trigger(&self) -> &Trigger<'a> {
+        &self.trigger
+    }
+}
+
+/// The jobs above it.
+impl<'a> ActiveJob<'a> {
+    #[inline]
+    pub(crate) fn outer(&self) -> Option<&Self> {
+        match self.rank {
+            Rank::Root(_) => None,
+            Rank::Branch { outer, .. } => Some(outer),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn root_job(&self) -> &Self {
+        match self.rank {
+            Rank::Root(_) => self,
+            Rank::Branch { root, .. } => root,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn root(&self) -> &Root<'a> {
+        match &self.root_job().rank {
+            Rank::Root(root) => root,
+            Rank::Branch { .. } => unreachable!("a branch points at a root"),
+        }
+    }
+
+    /// Where its children and adopted work run.
+    pub(crate) fn home(&self) -> ExecutorRef {
+        match *self.root().home {
+            Home::Executor(executor, _) => executor.clone(),
+            Home::Thread(executor, _) => executor(),
+            Home::Hosted => self.root_job().node().host(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn clock(&self) -> Option<&dyn Clock> {
+        match *self.root().home {
+            Home::Executor(executor, _) => executor.borrow_clock(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        self.clock().map_or_else(Instant::now, Clock::now)
+    }
+
+    /// This job, or the nearest above it if this one cannot say more about cancellation than that.
+    #[inline(always)]
+    fn watched(&self) -> &Self {
+        match self.rank {
+            Rank::Branch { watched, .. }
+                if self.trigger.is_inert()
+                    && self.node.get().is_none()
+                    && !self.is_dropping_body() =>
+            {
+                watched
+            }
+            _ => self,
+        }
+    }
+
+    /// This job and those above whose cancellation would reach the code beneath it.
+    pub(super) fn cancellers(&self) -> impl Iterator<Item = &Self> {
+        let above = |job: &&'_ Self| !matches!(job.trigger, Trigger::Shield);
+        iter::successors(Some(self), |job| job.outer())
+            .take_while(move |job| above(job) && !job.is_dropping_body())
+    }
+}
+
+/// Its node.
+impl ActiveJob<'_> {
+    #[inline]
+    pub(crate) fn existing_node(&self) -> Option<&Node> {
+        match &self.trigger {
+            Trigger::Task(task) => task.existing_node(),
+            _ => self.node.get().map(|node| &***node),
+        }
+    }
+
+    /// The node, which is made if there is none, as are those of the jobs above.
+    pub(crate) fn node(&self) -> &Node {
+        match &self.trigger {
+            Trigger::Task(task) => task.node(),
+            _ => self.own_node(),
+        }
+    }
+
+    /// [`Self::node`], to keep.
+    pub(crate) fn shared_node(&self) -> Arc<Node> {
+        match &self.trigger {
+            Trigger::Task(task) => task.shared_node(),
+            _ => Arc::clone(self.own_node()),
+        }
+    }
+
+    /// The parent for work that begins beneath this job. What a destructor begins has none, so that
+    /// the cancellation which is dropping the body does not stop it.
+    pub(crate) fn node_for_child(&self) -> Option<Arc<Node>> {
+        (!self.is_dropping_body()).then(|| self.shared_node())
+    }
+
+    fn own_node(&self) -> &Owned {
+        if let Some(node) = self.node.get() {
+            return node;
+        }
+        let node = match self.trigger {
+            Trigger::Shield => Owned::new(Node::shield(), None),
+            _ => {
+                let parent = self.outer().and_then(|job| stack::ensure(|| job.node_for_child()));
+                Owned::new(Node::in_place(), parent.as_ref())
+            }
+        };
+        node.watch(self);
+        // Another thread that runs beneath this job may have been quicker.
+        if let Err(unused) = self.node.set(node) {
+            unused.close();
+        }
+        self.node.get().expect("some thread has set it")
+    }
+}
+
+/// Cancellation.
+impl ActiveJob<'_> {
+    /// Whether a cancellation forbids work to begin here. It is exact, and makes the job's node.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_winding_down() || (!self.is_dropping_body() && self.node().is_cancelled())
+    }
+
+    /// [`Self::is_cancelled`] in a few loads. It may miss a deadline that has passed in this poll.
+    #[inline]
+    pub(crate) fn is_stopping(&self) -> bool {
+        if self.is_winding_down() {
+            return true;
+        }
+        let mut job = self.watched();
+        for _ in 0..LONGEST_WALK {
+            if job.is_dropping_body() {
+                return false;
+            } else if job.trigger.is_set() {
+                return true;
+            }
+            job = match (job.existing_node(), &job.rank, &job.trigger) {
+                (Some(node), ..) => return node.is_cancelled(),
+                (_, Rank::Root(_), _) | (_, _, Trigger::Shield) => return false,
+                (_, Rank::Branch { watched, .. }, _) => watched,
+            };
+        }
+        job.is_cancelled()
+    }
+
+    /// [`Self::is_cancelled`] by a walk to the root, which changes the state of no job.
+    pub(crate) fn is_cancelled_at(&self, now: Instant) -> bool {
+        if let Trigger::Task(task) = &self.root_job().trigger {
+            task.enrol();
+        }
+        self.cancellers().any(|job| job.is_winding_down() || job.trigger.has_fired(|| now))
+    }
+
+    /// Whether it, or a job above, is cancelled and polls its body only because it is held.
+    #[inline(always)]
+    pub(crate) fn is_winding_down(&self) -> bool {
+        self.is_winding_down.load(Relaxed)
+    }
+
+    pub(super) fn begin_winding_down(&self) {
+        self.is_winding_down.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    fn is_dropping_body(&self) -> bool {
+        self.is_dropping_body.load(Relaxed)
+    }
+
+    /// What runs from here on is the destructors of a cancelled body.
+    pub(crate) fn begin_dropping_body(&self) {
+        self.is_dropping_body.store(true, Relaxed);
+        self.is_winding_down.store(false, Relaxed);
+    }
+
+    /// Whether this job is the body of the scope that `child` belongs to.
+    pub(super) fn is_scope_of(&self, child: &Node) -> bool {
+        let Trigger::Signal(signal) = self.trigger else { return false };
+        signal.scope_children().is_some_and(|children| {
+            child.parent().is_some_and(|parent| ptr::eq(&*parent, children))
+        })
+    }
+}
+
+/// Why its body has answered `Pending`.
+impl ActiveJob<'_> {
+    #[inline(always)]
+    pub(super) fn is_held(&self) -> bool {
+        self.is_held.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set_held(&self, is_held: bool) {
+        self.is_held.store(is_held, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn was_preempted(&self) -> bool {
+        self.was_preempted.load(Relaxed)
+    }
+
+    pub(crate) fn mark_preempted(&self) {
+        self.was_preempted.store(true, Relaxed);
+    }
+
+    pub(super) fn is_restless(&self) -> bool {
+        self.is_restless.load(Relaxed)
+    }
+
+    /// Notes that the body has armed clean-up under its cancellation, and then dropped it. A
+    /// `select!` in a loop could do so for ever, and be held each time.
+    pub(crate) fn mark_restless(&self) {
+        self.is_restless.store(true, Relaxed);
+    }
+
+    pub(crate) fn has_woken_sibling(&self) -> bool {
+        matches!(self.trigger, Trigger::Sibling { is_other_woken, .. } if is_other_woken.load(Relaxed))
+    }
+}

@@ -1,0 +1,116 @@
+//! A job that is polled in place, as part of another future.
+
+use std::pin::Pin;
+use std::task::{Poll, Waker};
+
+use pin_project_lite::pin_project;
+
+use super::progress::Progress;
+use super::{ActiveJob, Node, NodeSlot, Stage, Trigger};
+use crate::failure::Try;
+use crate::frame;
+
+pin_project! {
+    /// Runs a body that can be cancelled, and outlasts all the work beneath it. Until something
+    /// beneath it needs a node, a poll takes no allocation, lock or atomic write.
+    ///
+    /// Its owner must [hold](super::Hold) the outer job for as long as it [`is_held`](Self::is_held).
+    pub(crate) struct Branch<F: Future> {
+        #[pin]
+        stage: Stage<F>,
+        node: NodeSlot,
+    }
+}
+
+impl<F: Future> Branch<F> {
+    #[inline]
+    pub(crate) fn new(body: F) -> Self {
+        Self { stage: Stage::new(body), node: NodeSlot::new() }
+    }
+
+    /// Polls it beneath `outer`. It gives a plain cancellation if it has dropped the body: because
+    /// `trigger` fired, or else because `outer` is winding down.
+    #[inline(always)]
+    pub(crate) fn poll(
+        self: Pin<&mut Self>,
+        outer: Option<&ActiveJob<'_>>,
+        trigger: Trigger<'_>,
+        waker: &Waker,
+    ) -> Poll<Try<F::Output>> {
+        let this = self.project();
+        if this.node.get().is_some() {
+            before_poll(this.node, outer, trigger);
+        }
+        let polled = ActiveJob::enter_branch(
+            outer,
+            trigger,
+            this.node,
+            waker,
+            #[inline(always)]
+            |job| this.stage.poll_with::<true>(job),
+        );
+        if this.node.get().is_some() {
+            after_poll(this.node, polled.is_ready(), waker);
+        }
+        // A shield or a destructor may have answered the interrupt that winding down needs.
+        if outer.is_some_and(ActiveJob::is_winding_down) {
+            frame::raise_interrupt();
+        }
+        polled
+    }
+
+    /// Whether it has yet to be polled.
+    #[inline]
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.stage.progress().is_some_and(Progress::is_fresh)
+    }
+
+    /// Whether it is suspended, and has work to wait for even if it is cancelled.
+    #[inline]
+    pub(crate) fn is_held(&self) -> bool {
+        self.stage.progress().is_none_or(Progress::is_held)
+    }
+
+    /// Whether its last poll ended in a forced yield, and so has woken the waker.
+    #[inline]
+    pub(crate) fn was_preempted(&self) -> bool {
+        self.stage.progress().is_some_and(Progress::was_preempted)
+    }
+
+    /// Whether a poll is needed when the trigger fires.
+    #[inline]
+    pub(crate) fn awaits_trigger(&self) -> bool {
+        self.stage.progress().is_some_and(|body| !body.is_stopped() && !body.was_preempted())
+    }
+
+    /// Whether it has a place in the tree, which follows it to another job only when it is polled.
+    pub(crate) fn has_node(&self) -> bool {
+        self.node.get().is_some()
+    }
+
+    /// Acts from the next poll as if the trigger had fired.
+    pub(crate) fn stop(self: Pin<&mut Self>) {
+        self.project().stage.stop();
+    }
+}
+
+/// Brings the node up to date with where its branch is polled now.
+fn before_poll(slot: &mut NodeSlot, outer: Option<&ActiveJob<'_>>, trigger: Trigger<'_>) {
+    let Some(node) = slot.get_mut() else { return };
+    if !matches!(trigger, Trigger::Shield) && !node.is_under(outer) {
+        if node.is_cancelled() && !trigger.is_set() && !node.has_running_children() {
+            // The cancellation was that of the job which it has left.
+            return drop(slot.take());
+        }
+        node.follow(outer);
+    }
+    node.run_hosted_before_body();
+}
+
+fn after_poll(slot: &mut NodeSlot, has_ended: bool, waker: &Waker) {
+    if has_ended {
+        slot.take().iter().for_each(|node| Node::close(node));
+    } else if let Some(node) = slot.get() {
+        node.run_hosted_after_body(waker);
+    }
+}

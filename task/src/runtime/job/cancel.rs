@@ -1,0 +1,100 @@
+//! Cancelling a subtree, from code or from a waker.
+
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+
+use super::state::Reach;
+use super::{ActiveJob, Node, Trigger};
+use crate::runtime::Alarm;
+use crate::runtime::cell::CellRef;
+use crate::sync::global::thread;
+use crate::timer::Timer;
+use crate::tree::flag_then_notify;
+
+/// The timer thread flags a subtree itself only if that has no more nodes than this.
+const MOST_ON_TIMER_THREAD: usize = 2000;
+
+/// Keeps a node's trigger able to wake it.
+pub(super) enum Subscription {
+    Timer { _timer: Option<Timer> },
+    Alarm { _alarm: Alarm },
+}
+
+impl Node {
+    /// Cancels this job and all beneath it. Tasks that have not started are dropped here.
+    pub(crate) fn cancel(&self) {
+        self.cancel_with(Reach::Sweep);
+    }
+
+    /// [`Self::cancel`] for a waker, which must drop nothing. The job does the rest when it runs.
+    pub(crate) fn interrupt(&self) {
+        self.cancel_with(Reach::Flag);
+    }
+
+    fn cancel_with(&self, reach: Reach) {
+        if !self.state.can_cancel(reach) {
+            return;
+        }
+        let flag = |node: &Self, unvisited: &mut Vec<Arc<Self>>| {
+            let mut links = node.links.lock();
+            if !node.state.cancel(&mut links, reach) {
+                return None;
+            }
+            unvisited.extend(links.child_nodes());
+            links.until_end.cell.as_ref().map(|cell| cell.upgrade())
+        };
+        flag_then_notify(self, flag, |cell: CellRef| match reach {
+            Reach::Flag => cell.interrupt(),
+            Reach::Sweep => cell.cancel(),
+        });
+    }
+
+    /// Has the trigger of `job` cancel this node, its own. A timer or a token then reaches the work
+    /// beneath the job even while the job's thread is busy.
+    pub(super) fn watch(self: &Arc<Self>, job: &ActiveJob<'_>) {
+        let subscription = match (*job.trigger(), job.clock()) {
+            (Trigger::Signal(signal), _) => Some(self.subscribe(signal.alarm())),
+            (Trigger::Deadline(time), Some(clock)) => Some(self.subscribe(clock.alarm(time))),
+            (Trigger::Deadline(time), None) => {
+                let waker = Waker::from(Arc::new(Expiry(self.clone())));
+                Some(Subscription::Timer { _timer: Timer::set(time, waker) })
+            }
+            _ => None,
+        };
+        if subscription.is_some() {
+            self.links.lock().rare().subscription = subscription;
+        }
+        if job.trigger().has_fired(|| job.now()) {
+            self.cancel();
+        }
+    }
+
+    fn subscribe(self: &Arc<Self>, mut alarm: Alarm) -> Subscription {
+        if alarm.as_mut().poll(&mut Context::from_waker(&self.clone().into())).is_ready() {
+            self.cancel();
+        }
+        Subscription::Alarm { _alarm: alarm }
+    }
+}
+
+impl Wake for Node {
+    fn wake(self: Arc<Self>) {
+        self.interrupt();
+    }
+}
+
+/// Interrupts a node from the timer thread, without making other timers late.
+struct Expiry(Arc<Node>);
+
+impl Wake for Expiry {
+    fn wake(self: Arc<Self>) {
+        let is_large = self.0.subtree(MOST_ON_TIMER_THREAD).nth(MOST_ON_TIMER_THREAD).is_some();
+        let on_own_thread = || {
+            let node = self.0.clone();
+            thread::Builder::new().name("cotask-cancel".into()).spawn(move || node.interrupt())
+        };
+        if !is_large || on_own_thread().is_err() {
+            self.0.interrupt();
+        }
+    }
+}
