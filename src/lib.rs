@@ -22,10 +22,12 @@
 //! | tests | [`ManualExecutor`] |
 //!
 //! The features are `macros` (on by default), `tokio` and `tracing`. The guide is in the
-//! repository's `docs` folder.
+//! repository's `docs` folder. On WebAssembly, whatever needs threads or a clock is left out.
 #![forbid(unsafe_code)]
 
+#[cfg(not(target_family = "wasm"))]
 pub use cotask_blocking::*;
+#[cfg(not(target_family = "wasm"))]
 pub use cotask_executors::*;
 #[cfg(feature = "macros")]
 pub use cotask_macros::task;

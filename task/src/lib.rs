@@ -8,6 +8,12 @@
 //! | `macros` (default) | `#[task]` and `task_block!` |
 //! | `tokio` | abandoned clean-up ends on the current tokio runtime |
 //! | `tracing` | the current span follows a task across hops, launches and any depth |
+//!
+//! WebAssembly has no clock, so `sleep`, `timeout` and the other timers are left out there.
+#![cfg_attr(
+    target_family = "wasm",
+    allow(unused, reason = "some of it serves only threads and timers")
+)]
 
 /// Implements `Debug` as the bare name, for types that hold futures and closures.
 macro_rules! opaque_debug {
@@ -54,6 +60,7 @@ mod scope;
 mod ext;
 #[cfg(cotask_loom)]
 mod model;
+#[cfg(not(target_family = "wasm"))]
 mod time;
 
 pub use ambient::{async_backtrace, check_cancelled, current_executor, is_cancelled};
@@ -84,6 +91,7 @@ pub use scope::{
     AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
 };
 pub use task::{LocalTask, ScopedTask, Task};
+#[cfg(not(target_family = "wasm"))]
 pub use time::{
     Backoff, Interval, Retry, Sleep, Tick, Timeout, interval, now, retry, sleep, sleep_until,
     timeout, timeout_at,

@@ -14,7 +14,7 @@ use crate::failure::contain;
 use crate::sync::global::atomic::AtomicU64;
 use crate::sync::global::atomic::Ordering::Relaxed;
 use crate::sync::global::{Condvar, LazyLock, Mutex, thread};
-use crate::sync::{MODELLING, SHARDS, own_shard};
+use crate::sync::{HAS_CLOCK, SHARDS, own_shard};
 
 const NEVER: Nanos = Nanos::MAX;
 
@@ -48,9 +48,9 @@ pub(crate) struct Timer {
 }
 
 impl Timer {
-    /// In a loom model there is no time, and so no timer.
+    /// Where there is no clock, as in a loom model, there is no timer.
     pub(crate) fn set(deadline: Instant, waker: Waker) -> Option<Self> {
-        if MODELLING {
+        if !HAS_CLOCK {
             return None;
         }
         let service = &*SERVICE;

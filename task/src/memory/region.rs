@@ -32,7 +32,7 @@ type PageSet = u128;
 pub(super) struct Regions {
     /// The regions that have unused pages. The lowest is used first, so the rest can empty.
     open: BTreeMap<NonNull<u8>, Region>,
-    /// When a region last went back to the allocator.
+    /// When a region last went back to the allocator, if the system takes advice.
     last_freed: Option<Instant>,
     /// How many of the open regions have no page in use.
     empty: usize,
@@ -102,7 +102,7 @@ impl Regions {
             } else {
                 self.idle_pages -= region.idle.count_ones();
                 self.open.remove(&base);
-                self.last_freed = Some(Instant::now());
+                self.last_freed = cfg!(target_os = "linux").then(Instant::now);
                 // SAFETY: no page of the region is in use. It was allocated with `LAYOUT`. The
                 // discard comes first, because an allocator may keep freed memory resident.
                 unsafe {

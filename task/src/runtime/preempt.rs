@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::job::{ActiveJob, Home};
 use super::{Executor, cell, current, tick};
-use crate::sync::{MODELLING, per_thread};
+use crate::sync::{HAS_CLOCK, per_thread};
 use crate::{frame, stack};
 
 /// A little less than a tick, so that the second tick is enough.
@@ -72,7 +72,7 @@ fn answer_interrupt(job: Option<&ActiveJob<'_>>) {
         || INJECTOR.with(Cell::get).is_some()
         || job.is_some_and(ActiveJob::is_winding_down);
     if !needs_slow_path {
-        tick::answer(!MODELLING && job.is_some_and(may_have_to_yield));
+        tick::answer(HAS_CLOCK && job.is_some_and(may_have_to_yield));
     }
 }
 
@@ -88,7 +88,7 @@ fn yields(waker: &Waker) -> bool {
     current::with_job(|job| {
         answer_interrupt(job);
         // A waker with no data is that of `now_or_never`, where `Pending` would change a result.
-        let Some(job) = job.filter(|_| !MODELLING && !waker.data().is_null()) else { return false };
+        let Some(job) = job.filter(|_| HAS_CLOCK && !waker.data().is_null()) else { return false };
         let must_yield = is_injected() || (may_have_to_yield(job) && is_due(job));
         if must_yield {
             job.mark_preempted();

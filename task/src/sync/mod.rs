@@ -37,6 +37,9 @@ pub use {
 /// Whether loom is driving. A model has no clock, so nothing in it spins or times out.
 pub const MODELLING: bool = cfg!(cotask_loom);
 
+/// Whether `Instant::now` may be called, and a timer set. On WebAssembly both would panic.
+pub(crate) const HAS_CLOCK: bool = !(MODELLING || cfg!(target_family = "wasm"));
+
 /// Primitives for statics, which outlive every loom model and so are never loom's.
 pub mod global {
     pub(crate) use super::lock::GlobalMutex as Mutex;

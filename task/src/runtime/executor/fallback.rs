@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Executor, ExecutorRef};
 use crate::runtime::Runnable;
 use crate::runtime::exit::Due;
-use crate::sync::{MODELLING, global, per_thread, thread};
+use crate::sync::per_thread;
 
 per_thread! {
     static IS_FALLBACK: Cell<bool> = Cell::new(false);
@@ -37,7 +37,30 @@ pub fn fallback_thread() -> ExecutorRef {
 pub(crate) struct FallbackThread;
 
 impl Executor for FallbackThread {
+    /// With no thread to be had, the caller runs the job, after any that it is running already.
+    #[cfg(target_family = "wasm")]
     fn submit(&self, job: Runnable) {
+        use std::cell::RefCell;
+        use std::collections::VecDeque;
+        use std::iter;
+
+        per_thread! {
+            static JOBS: RefCell<VecDeque<Runnable>> = RefCell::new(VecDeque::new());
+        }
+        _ = JOBS.try_with(|jobs| {
+            jobs.borrow_mut().push_back(job);
+            if !is_fallback_thread() {
+                let next = || jobs.borrow_mut().pop_front();
+                iter::from_fn(next).for_each(|job| run_here((job, Due::on_fallback_thread())));
+                IS_FALLBACK.with(|is_fallback| is_fallback.set(false));
+            }
+        });
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn submit(&self, job: Runnable) {
+        use crate::sync::{MODELLING, global, thread};
+
         static JOBS: global::LazyLock<global::mpsc::Sender<(Runnable, Due)>> =
             global::LazyLock::new(|| {
                 let (sender, jobs) = global::mpsc::channel();
