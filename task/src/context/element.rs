@@ -81,6 +81,8 @@ impl Element {
 
     #[inline]
     pub(super) fn share<V: Send + Sync + 'static>(&self) -> Option<Arc<V>> {
-        self.value.clone().downcast().ok()
+        self.downcast::<V>()?;
+        // SAFETY: the value is a `V`, so this `Arc` was made as an `Arc<V>`.
+        Some(unsafe { Arc::from_raw(Arc::into_raw(self.value.clone()).cast()) })
     }
 }

@@ -131,7 +131,7 @@ tests! {
         let (host, (work, runs)) = (EventLoop::default(), with_clean_up());
         let abandon = Task::new(async { poll_once(beneath(10_000, work)).await.is_pending() });
         let handle = abandon.schedule_on(&host).start();
-        iter::from_fn(|| host.0.lock().unwrap().pop_front()).for_each(|job| _ = job.run());
+        iter::from_fn(|| host.0.lock().unwrap().pop_front()).for_each(Runnable::run);
         assert_eq!((handle.await, runs.load(Relaxed)), (true, 1));
     }
 
