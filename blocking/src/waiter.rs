@@ -51,7 +51,7 @@ impl Waiter {
     }
 
     /// Keeps the waiter for the thread's next wait, unless the thread is exiting.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put_away(mut self: Box<Self>) {
         if self.waker.is_none() || self.shared_waker.strong_count() > 1 {
             self.disown_waker();
