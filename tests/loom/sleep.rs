@@ -73,22 +73,8 @@ fn two_submissions_get_a_worker_each() {
 }
 
 #[test]
-fn a_job_behind_a_busy_worker_is_stolen() {
-    on_pool(2, |pool| {
-        let (done, until_done) = signal();
-        pool.run(|| {
-            let (release, until_released) = signal();
-            current_executor().unwrap().spawn(async { release() });
-            until_released();
-            done();
-        });
-        until_done();
-    });
-}
-
-#[test]
-fn a_child_of_another_priority_reaches_a_worker_that_is_falling_asleep() {
-    for priority in [Priority::Low, Priority::High] {
+fn the_child_of_a_busy_worker_reaches_the_other_at_any_priority() {
+    for priority in [Priority::Low, Priority::Normal, Priority::High] {
         on_pool(2, move |pool| {
             let (done, until_done) = signal();
             pool.with_priority(priority).spawn(async {
