@@ -94,3 +94,32 @@ fn a_day_of_retries_takes_no_real_time() {
 fn an_advance_beyond_the_end_of_time_panics() {
     ManualExecutor::new().advance(Duration::MAX);
 }
+
+#[test]
+fn the_clock_waits_for_work_on_a_real_pool_within_its_patience() {
+    crate::support::watchdog(|| {
+        let (pool, hour) = (cotask::CpuThreadPool::new(1), Duration::from_secs(3600));
+        let slow = || cotask::Task::new(async { std::thread::sleep(Duration::from_millis(20)) });
+        let executor = ManualExecutor::new().with_patience(hour);
+        assert_eq!(executor.block_on(cotask::timeout(hour, slow().schedule_on(&pool))), Ok(()));
+        assert_eq!(executor.block_on(cotask::timeout(hour, pool.spawn(slow()).shared())), Ok(()));
+        assert_eq!(executor.elapsed(), Duration::ZERO);
+
+        let executor = executor.with_patience(Duration::from_millis(10));
+        let endless = cotask::Task::new(std::future::pending::<()>()).schedule_on(&pool);
+        assert!(executor.block_on(cotask::timeout(hour, endless)).is_err());
+    });
+}
+
+#[test]
+fn a_deadlock_among_plain_async_blocks_names_the_function_that_has_them() {
+    let executor = ManualExecutor::new().with_patience(Duration::ZERO);
+    let stuck = cotask::scope(|s| async move {
+        s.launch(async { std::future::pending().await });
+    });
+    let deadlock = executor.try_block_on(stuck).unwrap_err();
+    assert_eq!(deadlock.backtraces().len(), 2);
+    for trace in deadlock.backtraces() {
+        assert!(trace.to_string().ends_with("names_the_function_that_has_them\n"), "{deadlock}");
+    }
+}

@@ -14,7 +14,11 @@ mod support;
 #[cfg(feature = "tokio")]
 mod tokio_blocking;
 #[cfg(feature = "tokio")]
+mod tokio_budget;
+#[cfg(feature = "tokio")]
 mod tokio_executor;
+#[cfg(all(feature = "tokio", not(miri)))]
+mod tokio_exit;
 #[cfg(feature = "tokio")]
 mod tokio_threads;
 #[cfg(feature = "tokio")]

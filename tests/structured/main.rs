@@ -3,8 +3,10 @@
 mod abort;
 mod adoption;
 mod async_scope;
+mod blocked_on;
 mod borrowing;
 mod cancellation;
+mod cancellers;
 mod clean_up;
 mod collects;
 mod context_values;
@@ -20,8 +22,10 @@ mod kit;
 mod manifest;
 mod memory;
 mod preemption;
+mod random_programs;
 mod random_trees;
 mod retry;
+mod scale;
 mod scopes;
 #[path = "../support/scratch.rs"]
 mod scratch;
@@ -32,3 +36,4 @@ mod time;
 mod tokens;
 #[cfg(all(unix, not(miri)))]
 mod walk;
+mod winding_down;

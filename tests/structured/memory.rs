@@ -81,3 +81,22 @@ fn a_token_gives_back_the_room_for_a_spike_of_children() {
     drop(Vec::from_iter((0..2000).map(|_| root.child())));
     assert_eq!(bytes_held_by_this_thread(), before);
 }
+
+#[test]
+fn a_live_scope_holds_nothing_for_lazy_jobs_that_nothing_can_start() {
+    watchdog(|| {
+        let server = AsyncScope::new();
+        assert_flat(async || drop(server.launch_lazy(async {})));
+    });
+}
+
+#[test]
+fn a_token_that_keeps_being_replaced_by_its_child_holds_no_line_of_them() {
+    watchdog(|| {
+        let root = CancellationToken::new();
+        let mut token = root.child();
+        assert_flat(async || token = token.child());
+        root.cancel();
+        assert!(token.is_cancelled());
+    });
+}

@@ -2,14 +2,19 @@
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use cotask::{CancellationToken, CpuThreadPool, Task, TaskExt, blocking_wait, sleep, yield_now};
-use futures::FutureExt;
+use cotask::{
+    CancellationToken, CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, collect_all,
+    collect_any, collect_tuple, promise, scope, sleep, sleep_until, timeout, timeout_at, yield_now,
+};
+use cotask_task::__private::inject_yields;
+use futures::{FutureExt, StreamExt, stream};
 
-use crate::kit::poll_once;
+use crate::kit::{Setting, beneath, everywhere, poll_once};
 use crate::support::tally::Tally;
-use crate::support::watchdog;
+use crate::support::{scaled, scaled_nesting, watchdog};
 
 #[test]
 fn a_cancelled_job_is_not_made_to_yield_under_another_waker_without_data() {
@@ -55,4 +60,124 @@ fn a_blocked_threads_task_is_not_made_to_yield() {
         }
     });
     assert!(blocking_wait(poll_once(&mut busy)).is_ready());
+}
+
+/// Keeps one of a pool's workers wanted, for as long as the guard lives.
+fn busy_neighbour(pool: &CpuThreadPool) -> impl Sized + use<> {
+    let neighbour = async {
+        loop {
+            yield_now().await;
+        }
+    };
+    pool.spawn(neighbour).cancel_on_drop()
+}
+
+#[test]
+fn a_forced_yield_never_times_out_a_result_that_is_there() {
+    watchdog(|| {
+        let (pool, past) = (CpuThreadPool::new(1), Instant::now());
+        let _neighbour = busy_neighbour(&pool);
+        let finished = || {
+            let (promise, handle) = promise();
+            promise.set_value(()).unwrap();
+            handle
+        };
+        blocking_wait(pool.spawn(async move {
+            for _ in 0..scaled(20_000) {
+                timeout_at(past, finished()).await.unwrap();
+                timeout_at(past, Task::new(finished())).await.unwrap();
+                timeout_at(past, collect_all([finished(), finished()])).await.unwrap();
+            }
+        }));
+    });
+}
+
+#[test]
+fn a_forced_yield_does_not_decide_a_race() {
+    watchdog(|| {
+        for seed in 0..scaled(200) as u64 {
+            inject_yields(Some(seed));
+            let first = Task::new(async { Task::ready(()).await });
+            let executor = ManualExecutor::new();
+            assert_eq!(executor.block_on(collect_any([first, Task::ready(())])).0, 0);
+        }
+    });
+}
+
+#[test]
+fn a_busy_child_of_a_race_does_not_keep_its_rival_from_starting() {
+    watchdog(|| {
+        let pool = CpuThreadPool::new(1);
+        let _neighbour = busy_neighbour(&pool);
+        let busy = Task::new(async { busy_until(&Tally::default()).await });
+        let race = collect_any([busy, Task::new(sleep(Duration::from_millis(1)))]);
+        assert_eq!(blocking_wait(pool.spawn(race)).0, 1);
+    });
+}
+
+#[test]
+fn a_busy_child_of_a_collect_makes_way_for_a_sibling_that_was_woken() {
+    everywhere(|_| async {
+        let stops = Tally::default();
+        let woken = sleep(Duration::from_millis(2)).map(|()| stops.bump());
+        collect_tuple((woken, busy_until(&stops))).await;
+    });
+}
+
+#[test]
+fn a_busy_scope_body_makes_way_for_its_child_on_the_same_thread() {
+    everywhere(|_| {
+        scope(|s| async move {
+            let stops = Tally::default();
+            let own = stops.clone();
+            s.launch(async move { _ = own.bump() });
+            busy_until(&stops).await;
+        })
+    });
+}
+
+#[test]
+fn a_timeout_ends_work_that_never_suspends_within_a_few_steps() {
+    type Work = fn(Tally) -> Task<()>;
+
+    fn step(steps: &Tally) -> impl Future<Output = ()> + use<> {
+        let steps = steps.clone();
+        async move {
+            thread::sleep(Duration::from_millis(1));
+            steps.bump();
+        }
+    }
+
+    fn for_ever<F: Future + Send>(next: impl Fn() -> F + Send + 'static) -> Task<()> {
+        Task::new(async move {
+            loop {
+                next().await;
+            }
+        })
+    }
+
+    let works: [Work; 6] = [
+        |steps| for_ever(move || Task::new(step(&steps))),
+        |steps| for_ever(move || step(&steps).shield()),
+        |steps| for_ever(move || timeout(Duration::MAX, step(&steps))),
+        |steps| Task::new(collect_all((0..30_000).map(|_| step(&steps))).map(drop)),
+        |steps| {
+            let busy = for_ever(move || Task::new(step(&steps)));
+            Task::new(stream::iter([busy]).buffer_unordered(2).collect())
+        },
+        |steps| {
+            let past = Instant::now();
+            for_ever(move || step(&steps).then(move |()| sleep_until(past)))
+        },
+    ];
+    for work in works {
+        for (setting, depth) in Setting::ALL.into_iter().zip([0, 1000, 0]) {
+            let steps = Tally::default();
+            let work = beneath(scaled_nesting(depth), work(steps.clone()));
+            let timed = Task::new(timeout(Duration::from_millis(10), work));
+            assert!(watchdog(move || setting.run(&CpuThreadPool::new(1), timed)).is_err());
+            // A loaded machine can hold the timer thread back for a while.
+            assert!(steps.get() < 250, "{} steps in {setting:?}", steps.get());
+        }
+    }
 }

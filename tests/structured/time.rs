@@ -6,8 +6,8 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use cotask::{
-    Cancelled, ManualExecutor, Task, TaskExt, TimedOut, collect_all, is_cancelled, now, scope,
-    sleep, sleep_until, timeout, timeout_at,
+    Cancelled, ManualExecutor, Task, TaskExt, TimedOut, collect_all, interval, is_cancelled, now,
+    scope, sleep, sleep_until, timeout, timeout_at,
 };
 use futures::FutureExt;
 
@@ -202,4 +202,21 @@ fn a_timeout_that_has_ended_wakes_nobody_although_it_is_kept() {
 fn the_errors_say_what_happened() {
     assert_eq!(TimedOut.to_string(), "the task timed out");
     assert_eq!(Cancelled.to_string(), "the task was cancelled");
+}
+
+#[test]
+fn an_interval_keeps_its_rate_and_skips_the_ticks_that_it_has_missed() {
+    let (ticks, _) = simulate(async {
+        let (began, mut each_ten, mut ticks) = (now(), interval(seconds(10)), Vec::new());
+        for work in [3, 25, 0, 0] {
+            // A tick that is given up is not lost.
+            let early = timeout(seconds(1), each_ten.tick()).await;
+            let due = if let Ok(due) = early { due } else { each_ten.tick().await };
+            ticks.push([due, now()].map(|time| (time - began).as_secs()));
+            sleep(seconds(work)).await;
+        }
+        ticks
+    });
+    assert_eq!(ticks, [[0, 0], [10, 10], [20, 35], [40, 40]]);
+    assert!(std::panic::catch_unwind(|| interval(Duration::ZERO).period()).is_err());
 }

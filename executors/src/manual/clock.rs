@@ -8,14 +8,19 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use cotask_task::__private::sync::Mutex;
-use cotask_task::{Alarm, Clock};
+use cotask_task::{Alarm, Clock, Executor, ExecutorRef, RunnableId};
 use fastrand::Rng;
+
+use super::outside::OutsideWork;
 
 /// A deadline, and a serial number that keeps equal deadlines in the order in which they were set.
 type Key = (Instant, u64);
 
 #[derive(Clone)]
-pub(super) struct VirtualClock(Arc<Mutex<State>>);
+pub(super) struct VirtualClock {
+    state: Arc<Mutex<State>>,
+    pub(super) outside: Arc<OutsideWork>,
+}
 
 struct State {
     now: Instant,
@@ -30,11 +35,11 @@ impl VirtualClock {
     pub(super) fn new(now: Instant, jitter: Rng) -> Self {
         let state =
             State { now, alarms: BTreeMap::new(), alarms_set: 0, jitter, is_free_running: false };
-        Self(Arc::new(Mutex::new(state)))
+        Self { state: Arc::new(Mutex::new(state)), outside: Arc::default() }
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.0.lock().alarms.first_key_value().map(|(&(deadline, _), _)| deadline)
+        self.state.lock().alarms.first_key_value().map(|(&(deadline, _), _)| deadline)
     }
 
     /// Moves on to `time`, unless that has passed, and rings the alarms that are due.
@@ -45,14 +50,14 @@ impl VirtualClock {
     }
 
     fn pop_due(&self, time: Instant) -> Option<Waker> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.now = state.now.max(time);
         let first = state.alarms.first_entry()?;
         (first.key().0 <= time).then(|| first.remove())
     }
 
     pub(super) fn let_run_free(&self) {
-        self.0.lock().is_free_running = true;
+        self.state.lock().is_free_running = true;
         while let Some(deadline) = self.next_deadline() {
             self.move_to(deadline);
         }
@@ -61,17 +66,25 @@ impl VirtualClock {
 
 impl Clock for VirtualClock {
     fn now(&self) -> Instant {
-        self.0.lock().now
+        self.state.lock().now
     }
 
     fn alarm(&self, deadline: Instant) -> Alarm {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.alarms_set += 1;
         Box::pin(VirtualAlarm { clock: self.clone(), key: (deadline, state.alarms_set) })
     }
 
     fn random(&self) -> u64 {
-        self.0.lock().jitter.u64(..)
+        self.state.lock().jitter.u64(..)
+    }
+
+    fn note_wait(&self, executor: &ExecutorRef, end: &dyn Fn() -> (RunnableId, Alarm)) {
+        // The caller is in a step of the manual executor, which so holds any that is built on it.
+        if !executor.is_held_by_current_thread() {
+            let (task, end) = end();
+            self.outside.add(task, end);
+        }
     }
 }
 
@@ -87,7 +100,7 @@ impl Future for VirtualAlarm {
         // Declared first, so that a waker is neither cloned nor dropped under the lock.
         let mut waker = cx.waker().clone();
         let (deadline, _) = self.key;
-        let mut state = self.clock.0.lock();
+        let mut state = self.clock.state.lock();
         if state.is_free_running {
             state.now = state.now.max(deadline);
         }
@@ -102,7 +115,7 @@ impl Future for VirtualAlarm {
 
 impl Drop for VirtualAlarm {
     fn drop(&mut self) {
-        let waker = self.clock.0.lock().alarms.remove(&self.key);
+        let waker = self.clock.state.lock().alarms.remove(&self.key);
         drop(waker);
     }
 }

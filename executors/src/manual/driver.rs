@@ -2,6 +2,7 @@
 
 use std::iter;
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use cotask_task::__private::report;
@@ -46,12 +47,26 @@ impl Driver {
                 continue;
             }
             match self.queue.clock.next_deadline() {
+                Some(_) if self.waits_for_outside_work(patience) => {}
                 Some(deadline) => self.queue.clock.move_to(deadline),
                 None if self.queue.wait_for_job(patience) || is_done() => {}
                 None => return Err(self.deadlock()),
             }
         }
         Ok(())
+    }
+
+    /// Returns whether there may be something to do before the clock moves.
+    fn waits_for_outside_work(&self, patience: Duration) -> bool {
+        let outside = &self.queue.clock.outside;
+        if !outside.is_under_way(&Waker::from(self.queue.clone())) {
+            // A task wakes its waiter before it ends.
+            return self.queue.len() > 0;
+        }
+        if !self.queue.wait_for_job(patience) {
+            outside.give_up();
+        }
+        true
     }
 
     fn deadlock(&self) -> Deadlock {

@@ -75,7 +75,7 @@ impl ManualExecutor {
     }
 
     /// Sets how much real time an idle executor gives other threads to wake a task, before it calls
-    /// that a deadlock. The default is two seconds. A test with no other thread can use zero.
+    /// that a deadlock, or moves its clock past work that it awaits on another executor. The default is two seconds. A test with no other thread can use zero.
     #[must_use]
     pub fn with_patience(self, patience: Duration) -> Self {
         *self.driver.patience.lock() = patience;
@@ -120,9 +120,9 @@ impl ManualExecutor {
 
     /// Runs `future` as a task, and the other tasks with it, until it has ended.
     ///
-    /// Whenever no job is queued, the clock jumps to the next deadline. It does not wait for other
-    /// threads first, so a timeout around work on a real pool fires at once. Nor does it move while
-    /// a task keeps yielding.
+    /// Whenever no job is queued, the clock jumps to the next deadline. If a task awaits one on
+    /// another executor, that first gets the executor's [patience](Self::with_patience) to end in. The
+    /// clock waits for no other thread, and does not move while a task keeps yielding.
     ///
     /// The future must be `Send + 'static`. To test a task that borrows, move its data into an
     /// async block and await it there.

@@ -4,6 +4,7 @@ mod clock;
 mod deadlock;
 mod driver;
 mod handle;
+mod outside;
 mod queue;
 
 pub use deadlock::Deadlock;

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
+use std::task::Wake;
 use std::time::Duration;
 
 use cotask_task::__private::block_in_place;
@@ -27,6 +28,7 @@ struct State {
     /// Picks the next job, if that is not simply the oldest.
     shuffle: Option<Rng>,
     is_awaited: bool,
+    is_woken: bool,
     is_closed: bool,
 }
 
@@ -58,15 +60,16 @@ impl Queue {
         true
     }
 
-    /// Blocks until another thread has queued a job, and returns whether one did in time.
+    /// Blocks until another thread has queued a job or woken the queue, and returns whether one did
+    /// in time.
     pub(super) fn wait_for_job(&self, patience: Duration) -> bool {
         block_in_place(|| {
             let (mut state, mut is_late) = (self.state.lock(), false);
-            while state.jobs.is_empty() && !is_late {
+            while state.jobs.is_empty() && !state.is_woken && !is_late {
                 state.is_awaited = true;
                 (state, is_late) = self.submitted.wait_for(state, patience);
             }
-            !state.jobs.is_empty()
+            mem::take(&mut state.is_woken) || !state.jobs.is_empty()
         })
     }
 
@@ -76,6 +79,13 @@ impl Queue {
             mem::replace(&mut *self.state.lock(), State { is_closed: true, ..State::default() });
         drop(open);
         self.clock.let_run_free();
+    }
+}
+
+impl Wake for Queue {
+    fn wake(self: Arc<Self>) {
+        self.state.lock().is_woken = true;
+        self.submitted.notify_all();
     }
 }
 

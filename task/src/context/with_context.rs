@@ -1,5 +1,6 @@
 //! The futures that add to the context for one child.
 
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -13,7 +14,7 @@ use super::{TaskContext, in_force};
 pin_project! {
     /// The future of [`with_context`](crate::TaskExt::with_context).
     ///
-    /// Dropping it drops a suspended child in the context that it ran in.
+    /// Dropping it drops the child in the context that it ran in, or would have.
     #[must_use = "futures do nothing unless awaited"]
     pub struct WithContext<F> {
         #[pin]
@@ -24,7 +25,7 @@ pin_project! {
 pin_project! {
     /// The future of [`with_value`](crate::TaskExt::with_value).
     ///
-    /// Dropping it drops a suspended child in the context that it ran in.
+    /// Dropping it drops the child in the context that it ran in, or would have.
     #[must_use = "futures do nothing unless awaited"]
     pub struct WithValue<F, V> {
         #[pin]
@@ -41,12 +42,18 @@ pin_project! {
         addition: Option<A>,
         context: TaskContext,
         is_suspended: bool,
+        // For a drop before the first poll, which cannot ask for the bounds that this needs.
+        add: fn(&List, A) -> List,
     }
 
     impl<F, A> PinnedDrop for Child<F, A> {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
+            if let Some(addition) = this.addition.take_if(|_| mem::needs_drop::<F>()) {
+                this.context.0 = in_force::with(|current| (this.add)(current, addition));
+                *this.is_suspended = true;
+            }
             if *this.is_suspended {
                 lend(this.context, || this.future.set(None));
             }
@@ -56,13 +63,13 @@ pin_project! {
 
 impl<F> WithContext<F> {
     pub(crate) fn new(future: F, context: TaskContext) -> Self {
-        Self { child: Child::new(future, context) }
+        Self { child: Child::new(future, context, add_context) }
     }
 }
 
-impl<F, V> WithValue<F, V> {
+impl<F, V: Send + Sync + 'static> WithValue<F, V> {
     pub(crate) fn new(future: F, value: V) -> Self {
-        Self { child: Child::new(future, value) }
+        Self { child: Child::new(future, value, add_value) }
     }
 }
 
@@ -82,7 +89,7 @@ impl<F> WithContext<F> {
         self: Pin<&mut Self>,
         poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
     ) -> Poll<T> {
-        self.project().child.poll(poll, |current, context| current.plus(&context.0))
+        self.project().child.poll(poll, add_context)
     }
 }
 
@@ -102,7 +109,7 @@ impl<F, V: Send + Sync + 'static> WithValue<F, V> {
         self: Pin<&mut Self>,
         poll: impl FnOnce(Pin<&mut F>) -> Poll<T>,
     ) -> Poll<T> {
-        self.project().child.poll(poll, |current, value| current.with(Element::plain(value)))
+        self.project().child.poll(poll, add_value)
     }
 
     /// The value, until the first poll adds it to the context.
@@ -111,11 +118,21 @@ impl<F, V: Send + Sync + 'static> WithValue<F, V> {
     }
 }
 
+#[inline]
+fn add_context(current: &List, context: TaskContext) -> List {
+    current.plus(&context.0)
+}
+
+#[inline]
+fn add_value<V: Send + Sync + 'static>(current: &List, value: V) -> List {
+    current.with(Element::plain(value))
+}
+
 impl<F, A> Child<F, A> {
     #[inline]
-    fn new(future: F, addition: A) -> Self {
+    fn new(future: F, addition: A, add: fn(&List, A) -> List) -> Self {
         let context = TaskContext::new();
-        Self { future: Some(future), addition: Some(addition), context, is_suspended: false }
+        Self { future: Some(future), addition: Some(addition), context, is_suspended: false, add }
     }
 }
 

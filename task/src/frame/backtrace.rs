@@ -17,6 +17,9 @@ const STORED_IN_ALL: usize = 3 * STORED_PER_END;
 /// The library's own adapters say nothing about where the user's code is.
 const OWN_PATHS: [&str; 3] = ["cotask_task::", "cotask_executors::", "core::"];
 
+/// How the name of an async block's type ends.
+const BLOCK: &str = "::{{closure}}";
+
 /// The chain of awaiting tasks, innermost first, from [`async_backtrace`](crate::async_backtrace).
 ///
 /// It displays one function a line, with long repeats folded.
@@ -80,13 +83,29 @@ impl AsyncBacktrace {
             Entry::Task(name) => function_name(*name),
             Entry::Gap => "...",
         });
-        names.filter(|name| !OWN_PATHS.iter().any(|path| name.starts_with(path)))
+        let is_all_own = names.clone().all(is_own);
+        let wrapped = self.entries.last().filter(|_| is_all_own).and_then(Entry::wrapped_name);
+        names.filter(|name| !is_own(name)).chain(wrapped)
     }
+}
+
+impl Entry {
+    /// For an adapter of ours: the function whose async block it wraps, or else its whole type.
+    fn wrapped_name(&self) -> Option<&'static str> {
+        let Self::Task(name) = self else { return None };
+        let mut paths = name().split(['<', '>', ',', ' ', '(', ')']);
+        let block = paths.find(|path| path.ends_with(BLOCK) && !is_own(path));
+        Some(block.map_or(name(), |path| path.trim_end_matches(BLOCK)))
+    }
+}
+
+fn is_own(name: &str) -> bool {
+    OWN_PATHS.iter().any(|path| name.starts_with(path))
 }
 
 /// The path of the function that made the future `name`.
 pub(crate) fn function_name(name: NameFn) -> &'static str {
-    name().trim_end_matches("::{{closure}}")
+    name().trim_end_matches(BLOCK)
 }
 
 /// The length of the cycle that `names` starts with, and how often it runs.

@@ -37,6 +37,8 @@ pub(crate) enum State {
     Done,
     /// Nothing, but for a panic in the link.
     Failed,
+    /// Nothing, since a cancellation has dropped the future.
+    Cancelled,
     Empty,
 }
 
@@ -210,7 +212,7 @@ impl Frame {
         // SAFETY: the state says what the frame holds, and is reset so that this happens once.
         contain(|| unsafe {
             match self.header().state.replace(State::Empty) {
-                State::Empty | State::Failed => {}
+                State::Empty | State::Failed | State::Cancelled => {}
                 State::Done => (self.header().vtable.drop_output)(self),
                 _ => (self.header().vtable.drop_future)(self),
             }

@@ -8,7 +8,6 @@ use super::semi_future::ends_the_waiter;
 use super::{Job, PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::event::Wait;
 use crate::failure::{Exception, Try};
-use crate::runtime::blocked;
 use crate::runtime::cell::JoinHandle;
 use crate::runtime::job::Node;
 use crate::runtime::park::park;
@@ -85,8 +84,8 @@ impl<T: Clone> PollTry for Shared<T> {
 
     fn poll_try(&mut self, cx: &mut Context<'_>) -> Poll<Try<T>> {
         if Pin::new(&mut self.ended).poll(cx).is_pending() {
-            let executor = self.slot.lock().handle.executor().cloned();
-            blocked::check_can_wait_for(executor.as_ref());
+            let task = self.slot.lock().handle.task();
+            task.announce_wait();
             return Poll::Pending;
         }
         let outcome = self.slot.lock().handle.outcome();

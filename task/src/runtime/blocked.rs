@@ -8,14 +8,14 @@ use crate::stack;
 /// Panics if the thread is blocked on the caller from inside one of `executor`'s jobs, and that
 /// executor can run no other meanwhile.
 #[inline]
-pub(crate) fn check_can_wait_for(executor: Option<&ExecutorRef>) {
+pub(crate) fn check_can_wait_for(executor: &ExecutorRef) {
     let is_blocking_a_job = with_job(|job| {
         job.is_some_and(|job| {
             job.root().enclosing.is_some() && matches!(job.root().home, Home::Thread(..))
         })
     });
     assert!(
-        !(is_blocking_a_job && executor.is_some_and(Executor::is_held_by_current_thread)),
+        !(is_blocking_a_job && executor.is_held_by_current_thread()),
         "this wait can never end: the task is on an executor that runs one job at a time, \
          and one of that executor's own jobs is blocking on it"
     );

@@ -64,6 +64,7 @@ pub(super) fn resume(job: &ActiveJob<'_>) {
     if slice_of(job).is_none() {
         begin_slice(job);
     }
+    job.mark_slice();
 }
 
 #[cold]
@@ -91,7 +92,7 @@ fn yields(waker: &Waker) -> bool {
         let Some(job) = job.filter(|_| HAS_CLOCK && !waker.data().is_null()) else { return false };
         let must_yield = is_injected() || (may_have_to_yield(job) && is_due(job));
         if must_yield {
-            job.mark_preempted();
+            job.set_preempted(true);
             waker.wake_by_ref();
         }
         must_yield
@@ -110,6 +111,7 @@ fn is_injected() -> bool {
 fn is_due(job: &ActiveJob<'_>) -> bool {
     let Some(slice) = slice_of(job) else {
         begin_slice(job);
+        job.mark_slice();
         return false;
     };
     if slice.began.elapsed() < time_slice() {
@@ -117,7 +119,12 @@ fn is_due(job: &ActiveJob<'_>) -> bool {
     }
     let now = begin_slice(job).began_on_own_clock;
     // A virtual clock stands still during a poll, which keeps a seeded run exactly repeatable.
-    job.is_cancelled_at(now) || (now > slice.began_on_own_clock && keeps_others_waiting(job))
+    let is_due =
+        job.is_cancelled_at(now) || (now > slice.began_on_own_clock && keeps_others_waiting(job));
+    if !is_due {
+        job.mark_slice();
+    }
+    is_due
 }
 
 fn slice_of(job: &ActiveJob<'_>) -> Option<Slice> {
@@ -139,10 +146,12 @@ fn time_slice() -> Duration {
 }
 
 fn keeps_others_waiting(job: &ActiveJob<'_>) -> bool {
+    let root_node = job.root_job().existing_node();
     let has_waiting_work = match job.root().home {
         Home::Executor(executor, _) => executor.has_waiting_work() || cell::is_running_task_woken(),
-        Home::Thread(..) => false,
-        Home::Hosted => job.root_job().existing_node().is_some_and(|node| node.has_hosted_work()),
+        // Asking makes the thread's executor, which a scope's children have made already.
+        Home::Thread(executor, _) => root_node.is_some() && executor().has_waiting_work(),
+        Home::Hosted => root_node.is_some_and(|node| node.has_hosted_work()),
     };
     has_waiting_work
         || iter::successors(Some(job), |job| job.outer()).any(ActiveJob::has_woken_sibling)

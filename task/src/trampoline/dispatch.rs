@@ -7,23 +7,31 @@
 //! For each function, the caller is the frame's handle, and `out` has room for its output.
 #![expect(clippy::missing_safety_doc, reason = "the module states it once")]
 
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
 use super::chain::Chain;
 use super::driver::drive;
 use super::{limit, links, relay};
 use crate::failure::Exception;
 use crate::frame::{self, Frame, Out, State};
-use crate::runtime::preempt;
+use crate::runtime::job::wind_down_task;
+use crate::runtime::park::park;
+use crate::runtime::{current, preempt};
 use crate::stack::{self, NoSegment};
 
-/// Any await but a direct one. Every such await inlines it, so it has only the common case.
+/// Any await but a direct one, whose handle is at the address `handle`. Every such await inlines
+/// it, so it has only the common case.
 #[inline(always)]
-pub(super) unsafe fn poll_root(frame: Frame, cx: &mut Context<'_>, out: Out) -> bool {
+pub(super) unsafe fn poll_root(
+    frame: Frame,
+    cx: &mut Context<'_>,
+    out: Out,
+    handle: usize,
+) -> bool {
     // SAFETY: passed on from the caller, with the state checked.
     unsafe {
         if !may_poll_on_the_spot(frame) {
-            return poll_root_slowly(frame, cx, out);
+            return poll_root_out_of_line(frame, cx, out, handle);
         }
         if frame.poll(cx, Some(out)) {
             return true;
@@ -115,6 +123,30 @@ unsafe fn gather_links(root: Frame, cx: &mut Context<'_>, out: Out) -> bool {
     }
 }
 
+/// In a job that is winding down, every root comes here, and may be dropped apart from the rest.
+#[cold]
+#[inline(never)]
+unsafe fn poll_root_out_of_line(
+    root: Frame,
+    cx: &mut Context<'_>,
+    out: Out,
+    handle: usize,
+) -> bool {
+    // SAFETY: passed on from the caller. A frame that has not ended is still the caller's.
+    unsafe {
+        if !current::is_winding_down() || root.state() == State::Cancelled {
+            return poll_root_slowly(root, cx, out);
+        }
+        let poll =
+            &mut || if poll_root_slowly(root, cx, out) { Poll::Ready(()) } else { Poll::Pending };
+        let drop_task = &mut || {
+            clear(root);
+            root.set_state(State::Cancelled);
+        };
+        wind_down_task(handle, frame::current().contains(handle), poll, drop_task).is_ready()
+    }
+}
+
 /// Drives the frame, in a window of its own.
 #[cold]
 #[inline(never)]
@@ -125,6 +157,7 @@ unsafe fn poll_root_slowly(root: Frame, cx: &mut Context<'_>, out: Out) -> bool 
             State::Fresh | State::Started if !admit(root, cx.waker()) => return false,
             State::Fresh | State::Started | State::Root => {}
             State::Failed => take_panic(root).rethrow(),
+            State::Cancelled => return park::<()>(cx.waker()).is_ready(),
             _ => panic!("a task was polled after it had panicked"),
         }
         let mut chain = Chain::take(root);
@@ -180,15 +213,21 @@ pub(super) unsafe fn destroy(frame: Frame) {
     // SAFETY: passed on from the caller. Once the chain is gone, only the handle knows the frame.
     unsafe {
         if frame.state() != State::Empty {
-            // A future may hold an unstarted task, which holds another, and so on without limit.
-            stack::ensure(|| {
-                if frame.state() == State::Failed {
-                    drop(take_panic(frame));
-                }
-                Chain::take(frame).clear_until(|_| false);
-                frame.clear();
-            });
+            clear(frame);
         }
         frame.free();
     }
+}
+
+/// Drops all that the frame holds.
+unsafe fn clear(frame: Frame) {
+    // A future may hold an unstarted task, which holds another, and so on without limit.
+    // SAFETY: passed on from the caller.
+    stack::ensure(|| unsafe {
+        if frame.state() == State::Failed {
+            drop(take_panic(frame));
+        }
+        Chain::take(frame).clear_until(|_| false);
+        frame.clear();
+    });
 }

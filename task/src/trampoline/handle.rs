@@ -51,10 +51,11 @@ impl<T, const SEND: bool> Handle<'_, T, SEND> {
 
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
+        let address = ptr::from_mut(self).addr();
         // SAFETY: see `poll_by`.
         self.poll_by(
             #[inline(always)]
-            |frame, out| unsafe { poll_root(frame, cx, out) },
+            |frame, out| unsafe { poll_root(frame, cx, out, address) },
         )
     }
 

@@ -12,13 +12,14 @@ use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
 use cotask::{CpuThreadPool, ExecutorRef, ManualExecutor, Task};
+use cotask_task::__private::inject_yields;
 
 use crate::kit::{OnFailure, Setting, seconds};
 use crate::support::{Reported, scaled, watchdog};
 use ledger::{Ledger, Place};
 use tree::Tree;
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let Ok(range) = env::var("COTASK_SEEDS") else { return 0..scaled(1000) as u64 };
     let (start, end) = range.split_once("..").expect("COTASK_SEEDS is START..END");
     start.parse().unwrap()..end.parse().unwrap()
@@ -70,6 +71,7 @@ fn random_trees_keep_their_promises_with_no_executor() {
 #[test]
 fn random_trees_keep_their_promises_in_a_seeded_order() {
     check_trees("Seeded", |seed, build| {
+        inject_yields(seed.is_multiple_of(2).then_some(seed));
         let executor = ManualExecutor::seeded(seed);
         drop(executor.block_on(build([executor.executor(), executor.executor()])));
         executor.advance(seconds(1));

@@ -16,7 +16,7 @@ use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::executor::fallback;
 use crate::runtime::job::{ActiveJob, Node, Outcome, hold_for_child};
-use crate::runtime::{Executor, ExecutorRef, blocked};
+use crate::runtime::{Executor, ExecutorRef};
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
 pub(crate) struct JoinHandle<T> {
@@ -161,7 +161,7 @@ impl<T> JoinHandle<T> {
     }
 
     fn wait(&mut self, waker: &Waker) -> Poll<Outcome> {
-        blocked::check_can_wait_for(self.executor());
+        self.cell.announce_wait();
         if self.reclaim_waiter() {
             // SAFETY: rule 4: `WAITER` is clear, and stays so if the cell finishes first.
             unsafe {
@@ -182,10 +182,8 @@ impl<T> JoinHandle<T> {
         Poll::Ready(self.outcome().expect("the cell is done"))
     }
 
-    /// Absent in a promise.
-    #[inline]
-    pub(crate) fn executor(&self) -> Option<&ExecutorRef> {
-        self.cell.header().executor.as_ref()
+    pub(crate) fn task(&self) -> CellRef {
+        CellRef::new(self.cell)
     }
 
     /// Empties the waiter slot and makes it ours, unless it has gone to a finisher.

@@ -8,9 +8,12 @@ use std::sync::Arc;
 use super::raw::RawCell;
 use super::reference::CellLink;
 use super::roster::Roster;
+use super::runnable::RunnableId;
 use super::state::LINKED;
+use crate::event::Wait;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::job::{Node, Outcome};
+use crate::runtime::{Alarm, blocked, current};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 impl RawCell {
@@ -38,6 +41,22 @@ impl RawCell {
             Arc::increment_strong_count(node);
             Arc::from_raw(node)
         }
+    }
+
+    /// Tells the caller's clock that the caller is about to wait for this task.
+    ///
+    /// # Panics
+    ///
+    /// If waiting would block the only thread that can run the task.
+    #[inline]
+    pub(super) fn announce_wait(self) {
+        // A promise has no executor.
+        let Some(executor) = &self.header().executor else { return };
+        blocked::check_can_wait_for(executor);
+        current::with_clock(|clock| {
+            let end = || (RunnableId::of(self), Box::pin(Wait::new(self.shared_node())) as Alarm);
+            clock.into_iter().for_each(|clock| clock.note_wait(executor, &end));
+        });
     }
 
     pub(super) fn end_node(self, outcome: Outcome) {

@@ -28,6 +28,10 @@ impl CellRef {
         self.0.cancel();
     }
 
+    pub(crate) fn announce_wait(&self) {
+        self.0.announce_wait();
+    }
+
     pub(crate) fn interrupt(&self) {
         self.0.interrupt();
     }

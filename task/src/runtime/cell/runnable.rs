@@ -29,7 +29,7 @@ per_thread! {
 pub struct Runnable(RawCell);
 
 /// Identifies the task of a [`Runnable`] for as long as that task lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RunnableId(usize);
 
 /// What a step leaves for its executor to do, from [`Runnable::step`].

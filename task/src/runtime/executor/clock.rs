@@ -3,6 +3,9 @@
 use std::pin::Pin;
 use std::time::Instant;
 
+use super::ExecutorRef;
+use crate::runtime::RunnableId;
+
 /// A future from a [`Clock`] that ends when its deadline has passed.
 pub type Alarm = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
@@ -18,5 +21,12 @@ pub trait Clock: Send + Sync + 'static {
     /// Randomness for jitter. A clock that replays its runs draws this from its own seed.
     fn random(&self) -> u64 {
         fastrand::u64(..)
+    }
+
+    /// Tells the clock that one of its tasks has suspended to wait for a task on `executor`. A
+    /// virtual clock can then stand still until the alarm from `end` has rung.
+    #[doc(hidden)]
+    fn note_wait(&self, executor: &ExecutorRef, end: &dyn Fn() -> (RunnableId, Alarm)) {
+        _ = (executor, end);
     }
 }

@@ -9,7 +9,8 @@ use std::time::Instant;
 use std::{iter, ptr};
 
 use super::{Node, Owned, Trigger};
-use crate::frame::NameFn;
+use crate::failure::contain;
+use crate::frame::{self, NameFn};
 use crate::runtime::{Clock, ExecutorRef, current, tick};
 use crate::stack;
 use crate::sync::global::atomic::Ordering::Relaxed;
@@ -33,6 +34,8 @@ pub(crate) struct ActiveJob<'a> {
     is_held: AtomicBool,
     was_preempted: AtomicBool,
     is_restless: AtomicBool,
+    has_idle_task: AtomicBool,
+    has_had_whole_slice: AtomicBool,
 }
 
 enum Rank<'a> {
@@ -137,6 +140,8 @@ impl<'a> ActiveJob<'a> {
             is_held: AtomicBool::new(false),
             was_preempted: AtomicBool::new(false),
             is_restless: AtomicBool::new(false),
+            has_idle_task: AtomicBool::new(false),
+            has_had_whole_slice: AtomicBool::new(false),
         }
     }
 
@@ -341,6 +346,15 @@ impl ActiveJob<'_> {
         self.is_winding_down.store(false, Relaxed);
     }
 
+    /// Runs the destructors of a part of a body that is winding down.
+    pub(super) fn while_dropping(&self, drop_part: &mut dyn FnMut()) {
+        self.begin_dropping_body();
+        contain(drop_part);
+        self.is_dropping_body.store(false, Relaxed);
+        self.begin_winding_down();
+        frame::raise_interrupt();
+    }
+
     /// Whether this job is the body of the scope that `child` belongs to.
     pub(super) fn is_scope_of(&self, child: &Node) -> bool {
         let Trigger::Signal(signal) = self.trigger else { return false };
@@ -367,8 +381,17 @@ impl ActiveJob<'_> {
         self.was_preempted.load(Relaxed)
     }
 
-    pub(crate) fn mark_preempted(&self) {
-        self.was_preempted.store(true, Relaxed);
+    pub(crate) fn set_preempted(&self, was_preempted: bool) {
+        self.was_preempted.store(was_preempted, Relaxed);
+    }
+
+    pub(super) fn has_idle_task(&self) -> bool {
+        self.has_idle_task.load(Relaxed)
+    }
+
+    /// Notes that the body owns a suspended task which has nothing to wait for.
+    pub(super) fn mark_idle_task(&self) {
+        self.has_idle_task.store(true, Relaxed);
     }
 
     pub(super) fn is_restless(&self) -> bool {
@@ -381,7 +404,24 @@ impl ActiveJob<'_> {
         self.is_restless.store(true, Relaxed);
     }
 
+    /// Whether the job was running already when the time slice began.
+    pub(super) fn has_had_whole_slice(&self) -> bool {
+        self.has_had_whole_slice.load(Relaxed)
+    }
+
+    /// Notes that a time slice begins, for this job and those above.
+    pub(crate) fn mark_slice(&self) {
+        iter::successors(Some(self), |job| job.outer())
+            .take_while(|job| !job.has_had_whole_slice())
+            .for_each(|job| job.has_had_whole_slice.store(true, Relaxed));
+    }
+
+    /// Whether a child of the same collect or scope needs this thread.
     pub(crate) fn has_woken_sibling(&self) -> bool {
-        matches!(self.trigger, Trigger::Sibling { is_other_woken, .. } if is_other_woken.load(Relaxed))
+        match self.trigger {
+            Trigger::Sibling { is_other_woken, .. } => is_other_woken.load(Relaxed),
+            Trigger::Signal(signal) => signal.scope_children().is_some_and(Node::has_hosted_work),
+            _ => false,
+        }
     }
 }

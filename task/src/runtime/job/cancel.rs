@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
+use std::time::Instant;
 
 use super::state::Reach;
 use super::{ActiveJob, Node, Trigger};
-use crate::runtime::Alarm;
+use crate::runtime::{Alarm, Clock};
 use crate::runtime::cell::CellRef;
 use crate::sync::global::thread;
 use crate::timer::Timer;
@@ -14,10 +15,26 @@ use crate::tree::flag_then_notify;
 /// The timer thread flags a subtree itself only if that has no more nodes than this.
 const MOST_ON_TIMER_THREAD: usize = 2000;
 
-/// Keeps a node's trigger able to wake it.
+/// Keeps a timer or a signal able to wake a waker.
 pub(super) enum Subscription {
     Timer { _timer: Option<Timer> },
     Alarm { _alarm: Alarm },
+}
+
+impl Subscription {
+    pub(super) fn at(time: Instant, clock: Option<&dyn Clock>, waker: &Waker) -> Self {
+        match clock {
+            Some(clock) => Self::to(clock.alarm(time), waker),
+            None => Self::Timer { _timer: Timer::set(time, waker.clone()) },
+        }
+    }
+
+    fn to(mut alarm: Alarm, waker: &Waker) -> Self {
+        if alarm.as_mut().poll(&mut Context::from_waker(waker)).is_ready() {
+            waker.wake_by_ref();
+        }
+        Self::Alarm { _alarm: alarm }
+    }
 }
 
 impl Node {
@@ -53,12 +70,11 @@ impl Node {
     /// beneath the job even while the job's thread is busy.
     pub(super) fn watch(self: &Arc<Self>, job: &ActiveJob<'_>) {
         let subscription = match (*job.trigger(), job.clock()) {
-            (Trigger::Signal(signal), _) => Some(self.subscribe(signal.alarm())),
-            (Trigger::Deadline(time), Some(clock)) => Some(self.subscribe(clock.alarm(time))),
+            (Trigger::Signal(signal), _) => Some(Subscription::to(signal.alarm(), &self.clone().into())),
             (Trigger::Deadline(time), None) => {
-                let waker = Waker::from(Arc::new(Expiry(self.clone())));
-                Some(Subscription::Timer { _timer: Timer::set(time, waker) })
+                Some(Subscription::at(time, None, &Arc::new(Expiry(self.clone())).into()))
             }
+            (Trigger::Deadline(time), clock) => Some(Subscription::at(time, clock, &self.clone().into())),
             _ => None,
         };
         if subscription.is_some() {
@@ -67,13 +83,6 @@ impl Node {
         if job.trigger().has_fired(|| job.now()) {
             self.cancel();
         }
-    }
-
-    fn subscribe(self: &Arc<Self>, mut alarm: Alarm) -> Subscription {
-        if alarm.as_mut().poll(&mut Context::from_waker(&self.clone().into())).is_ready() {
-            self.cancel();
-        }
-        Subscription::Alarm { _alarm: alarm }
     }
 }
 

@@ -9,13 +9,18 @@
 
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Duration;
 
 use slab::Slab;
 
+use super::cancel::Subscription;
 use super::{ActiveJob, Node};
 use crate::failure::contain;
 use crate::runtime::current;
 use crate::tree::shrink_if_empty;
+
+const SHORTEST_RECHECK: Duration = Duration::from_millis(1);
+const LONGEST_RECHECK: Duration = Duration::from_secs(1);
 
 /// Part of each future that can hold its job. Dropping it releases the hold.
 #[derive(Default)]
@@ -33,6 +38,8 @@ pub(super) struct HiddenHolds {
     wakers: Slab<Arc<Waker>>,
     /// Where the search for one to wake goes on.
     cursor: usize,
+    /// Has the job look again whether they are awaited, and how long it has been told to wait.
+    recheck: Option<(Subscription, Duration)>,
 }
 
 impl Hold {
@@ -87,10 +94,18 @@ impl Node {
         }
     }
 
+    /// Has `job`, whose node this is, polled after a pause that doubles each time.
+    pub(super) fn wake_job_later(&self, job: &ActiveJob<'_>) {
+        let last = self.links.lock().rare().hidden_holds.recheck.take();
+        let pause = last.map_or(SHORTEST_RECHECK, |(_, pause)| LONGEST_RECHECK.min(2 * pause));
+        let timer = Subscription::at(job.now() + pause, job.clock(), job.waker());
+        self.links.lock().rare().hidden_holds.recheck = Some((timer, pause));
+    }
+
     /// Wakes the same one for as long as it holds, so all the searches together are linear.
     pub(super) fn wake_one_hidden_hold(&self) {
         let mut links = self.links.lock();
-        let HiddenHolds { wakers, cursor } = &mut links.rare().hidden_holds;
+        let HiddenHolds { wakers, cursor, .. } = &mut links.rare().hidden_holds;
         let key = (*cursor..wakers.capacity()).chain(0..*cursor).find(|&k| wakers.contains(k));
         let Some(key) = key else { return };
         *cursor = key;

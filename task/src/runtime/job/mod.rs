@@ -12,7 +12,8 @@
 //!
 //! 1. The job cancels its subtree of nodes, which reaches the tasks that run elsewhere.
 //! 2. While it is held, it goes on polling its body, and is *winding down*. So are the branches
-//!    that this poll reaches, each on its own: one that is not held is dropped.
+//!    that this poll reaches, each on its own: one that is not held is dropped. The same goes for
+//!    tasks in a foreign `join!` (see [`idle_task`]).
 //! 3. A future whose work ends with a value or a panic gives it as usual. One whose work was
 //!    cancelled [parks](super::park). Either way it stops holding.
 //! 4. Once nothing holds it, the job drops its body.
@@ -28,6 +29,7 @@ mod branch;
 mod cancel;
 mod hold;
 mod host;
+mod idle_task;
 mod node;
 mod owned;
 mod progress;
@@ -40,6 +42,7 @@ pub(crate) use active::{ActiveJob, Home, NodeSlot};
 pub(crate) use boundary::Boundary;
 pub(crate) use branch::Branch;
 pub(crate) use hold::{Hold, hold_for_child};
+pub(crate) use idle_task::wind_down_task;
 pub(crate) use node::Node;
 pub(crate) use owned::Owned;
 pub(crate) use stage::Stage;

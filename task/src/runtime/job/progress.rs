@@ -23,6 +23,8 @@ pub(super) struct Progress {
     /// Its own trigger has fired, and it has acted on that.
     is_stopped: bool,
     held: Held,
+    /// The last poll found an idle task beside a hold, which may need something that the task has.
+    may_drop_tasks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,14 +33,24 @@ enum Phase {
     Suspended,
     /// It was made to yield, which is no suspension. So it resumes even if it is cancelled.
     Preempted,
-    /// As above, but it was cancelled by then. The next forced yield ends it.
+    /// As above, but it was cancelled, and had run for a whole time slice. The next forced yield ends it.
     PreemptedForLastTime,
-    /// Cancelled and held. The count is of the polls in a row that have reached no hold.
-    WindingDown(u8),
+    /// Cancelled and held.
+    WindingDown(Doubt),
     /// A job above is winding down, and nothing holds this one. It leaves its body alone, in case
     /// that job only borrows it and now ends. Another such poll shows that a sibling is awaited,
     /// which may need something that the body has, so the body is dropped then.
     Frozen,
+}
+
+/// How sure a job is that its body still awaits its hidden holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Doubt {
+    None,
+    /// This many polls in a row have reached none of them, though it has woken them.
+    Asked(u8),
+    /// The last poll has reached one that it had woken.
+    JustAnswered,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +63,8 @@ enum Held {
 }
 
 impl Progress {
-    pub(super) const FRESH: Self = Self { phase: Phase::Fresh, is_stopped: false, held: Held::No };
+    pub(super) const FRESH: Self =
+        Self { phase: Phase::Fresh, is_stopped: false, held: Held::No, may_drop_tasks: false };
 
     #[inline(always)]
     pub(super) fn is_fresh(self) -> bool {
@@ -71,6 +84,10 @@ impl Progress {
     #[inline]
     pub(super) fn is_stopped(self) -> bool {
         self.is_stopped
+    }
+
+    pub(super) fn may_drop_tasks(self) -> bool {
+        self.may_drop_tasks
     }
 
     /// Acts as if the trigger had fired.
@@ -138,7 +155,7 @@ impl Progress {
         // Tasks that stand side by side wind down on their slow path.
         frame::raise_interrupt();
         if !matches!(self.phase, Phase::WindingDown(_)) {
-            self.phase = Phase::WindingDown(0);
+            self.phase = Phase::WindingDown(Doubt::None);
             job.existing_node().into_iter().for_each(Node::wake_hidden_holds);
         }
     }
@@ -151,8 +168,14 @@ impl Progress {
     #[cold]
     fn after_unusual_poll(&mut self, job: &ActiveJob<'_>, has_fired: bool, was_held: bool) -> Step {
         let is_cancelled = has_fired || job.is_winding_down();
-        if job.was_preempted() {
-            job.outer().into_iter().for_each(ActiveJob::mark_preempted);
+        if let Some(outer) = job.outer().filter(|_| job.was_preempted()) {
+            outer.set_preempted(true);
+        }
+        self.may_drop_tasks = job.has_idle_task() && job.is_held();
+        if self.may_drop_tasks {
+            // The next poll must reach every hold, to show which tasks have none.
+            job.existing_node().into_iter().for_each(Node::wake_hidden_holds);
+            job.waker().wake_by_ref();
         }
         if is_cancelled && job.is_restless() {
             return Step::DropBody;
@@ -163,15 +186,18 @@ impl Progress {
         // A result that has just been delivered earns the body a whole time slice.
         let is_overdue = is_cancelled && self.phase == Phase::PreemptedForLastTime && !was_held;
         if job.was_preempted() && !is_overdue {
-            self.phase = if is_cancelled { Phase::PreemptedForLastTime } else { Phase::Preempted };
+            let is_last = is_cancelled && job.has_had_whole_slice();
+            self.phase = if is_last { Phase::PreemptedForLastTime } else { Phase::Preempted };
+            // The yield has woken some waker, but that of a branch may have gone with the branch.
+            job.waker().wake_by_ref();
             return Step::Suspend;
         }
         self.give_up(job, has_fired)
     }
 
     fn wait_for_holds(&mut self, job: &ActiveJob<'_>, has_fired: bool) -> Step {
-        let unanswered = match self.phase {
-            Phase::WindingDown(unanswered) if self.is_stopped || !has_fired => unanswered,
+        let doubt = match self.phase {
+            Phase::WindingDown(doubt) if self.is_stopped || !has_fired => doubt,
             // The holds have yet to hear of the cancellation. To poll them again from here, and not
             // from the root, would take quadratic time if many nested jobs did so.
             _ => {
@@ -183,21 +209,32 @@ impl Progress {
                 return Step::Suspend;
             }
         };
-        match (self.held, unanswered, job.existing_node()) {
-            (Held::Surely, ..) => {
-                self.phase = Phase::WindingDown(0);
-                return Step::Suspend;
+        let hidden = job.existing_node().filter(|node| node.state.has_hidden_holds());
+        let doubt = match (self.held, doubt, hidden) {
+            (Held::Surely, Doubt::Asked(_), _) => Doubt::JustAnswered,
+            (Held::Surely, ..) => Doubt::None,
+            // A combinator may wake itself whenever it is asked, so to ask at once could never end.
+            (_, Doubt::JustAnswered, Some(node)) => {
+                node.wake_job_later(job);
+                Doubt::None
             }
-            (_, PATIENCE, _) => {
+            (_, Doubt::Asked(PATIENCE), _) => {
                 self.held = Held::No;
                 return self.give_up(job, has_fired);
             }
-            (_, 0, Some(node)) => node.wake_one_hidden_hold(),
-            (_, 1, Some(node)) => node.wake_hidden_holds(),
-            _ => {}
+            (_, Doubt::Asked(polls), _) => {
+                hidden.filter(|_| polls == 1).into_iter().for_each(Node::wake_hidden_holds);
+                Doubt::Asked(polls + 1)
+            }
+            _ => {
+                hidden.into_iter().for_each(Node::wake_one_hidden_hold);
+                Doubt::Asked(1)
+            }
+        };
+        if matches!(doubt, Doubt::Asked(_)) {
+            job.waker().wake_by_ref();
         }
-        self.phase = Phase::WindingDown(unanswered + 1);
-        job.waker().wake_by_ref();
+        self.phase = Phase::WindingDown(doubt);
         Step::Suspend
     }
 

@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::idle_task::WindDownPoll;
 use super::progress::{Progress, Step};
 use super::{ActiveJob, Node};
 use crate::failure::{Exception, Try, catch, contain};
@@ -41,6 +42,9 @@ impl<F: Future> Stage<F> {
             let result = 'ended: {
                 let mut step = progress.before_poll(job);
                 if step == Step::PollBody {
+                    let _wind_down = job
+                        .is_winding_down()
+                        .then(|| WindDownPoll::of_body(&*body, progress.may_drop_tasks()));
                     if !(MAY_YIELD && progress.is_fresh() && preempt::checkpoint(job.waker())) {
                         match catch(|| body.poll(&mut Context::from_waker(job.waker()))) {
                             Ok(Poll::Ready(value)) => break 'ended Ok(value),
