@@ -189,3 +189,35 @@ fn a_value_that_has_been_collected_earns_a_cancelled_task_no_further_poll() {
         assert_eq!((job.state(), polls.get()), (JobState::Cancelled, 1));
     });
 }
+
+#[test]
+fn a_token_only_flags_a_queued_child_and_whoever_drops_it_does_so_once() {
+    model(|| {
+        let (token, drops) = (CancellationToken::new(), Tally::default());
+        let child = drops.on_drop_of(pending::<()>()).schedule_on(&executor());
+        let (handle, step) = queued(child.with_cancellation(token.clone()));
+        step.run();
+        let child_step = take_job();
+        token.cancel();
+        assert_eq!(drops.get(), 0);
+        race(|| child_step.run(), run_jobs);
+        assert_eq!((ended(handle).is_err(), drops.get()), (true, 1));
+    });
+}
+
+#[test]
+fn a_branch_that_finds_itself_cancelled_sees_what_the_canceller_wrote() {
+    model(|| {
+        let writes = Tally::default();
+        let (seen, write) = (writes.clone(), writes.adder());
+        let ask = async move { !is_cancelled() || seen.get() == 1 };
+        let (handle, step) = queued(ask.cancel_on(pending::<()>()));
+        let job = handle.job();
+        let cancel = || {
+            write();
+            job.cancel();
+        };
+        race(|| step.run(), cancel);
+        assert_ne!(unless_cancelled(handle), Some(Ok(false)));
+    });
+}

@@ -101,13 +101,13 @@ fn a_shield_that_changes_hands_as_its_first_task_is_cancelled_still_finishes() {
 }
 
 #[test]
-fn a_shield_that_starts_as_a_cancelled_task_takes_a_value_is_waited_for() {
+fn clean_up_that_starts_as_a_cancelled_task_takes_a_value_is_waited_for() {
     model(|| {
         let ((promise, value), (late_promise, late_value)) = (promise::<()>(), promise::<()>());
-        let (mut first, mut late, mut is_first_poll) = (value.shield(), late_value.shield(), true);
+        let (mut first, mut is_first_poll) = (value.shield(), true);
+        let mut late = async {}.finally(late_value);
         let handle = suspended(async move {
             poll_fn(|cx| {
-                // So it takes the first one's place in the tree before that one has left.
                 assert!(std::mem::take(&mut is_first_poll) || poll_once(&mut late).is_pending());
                 Pin::new(&mut first).poll(cx)
             })
@@ -119,6 +119,6 @@ fn a_shield_that_starts_as_a_cancelled_task_takes_a_value_is_waited_for() {
         assert!(!handle.is_ready());
         late_promise.set_value(()).unwrap();
         run_jobs();
-        ended(handle);
+        ended(job.join());
     });
 }

@@ -1,8 +1,9 @@
 //! A scope against its children.
 
 use std::future::pending;
+use std::pin::pin;
 
-use cotask::{AsyncScope, JobState, Task, model, scope, try_scope};
+use cotask::{AsyncScope, JobState, ScopedTask, Task, bracket, model, scope, try_scope};
 
 use crate::probes::{Gate, Tally};
 use crate::threads::{
@@ -164,5 +165,39 @@ fn a_child_that_moves_to_another_job_as_it_ends_holds_up_neither() {
         let parent = executor().spawn(child);
         race(|| child_step.run(), run_jobs);
         assert_eq!(ended(parent).get(), 1);
+    });
+}
+
+#[test]
+fn a_bracket_that_is_cancelled_as_it_starts_is_released_once_before_its_scope_ends() {
+    model(|| {
+        let (server, releases) = (AsyncScope::new().on(&executor()), Tally::default());
+        let release = releases.adding();
+        let job = server.launch(bracket((), |()| ScopedTask::ready(()), |(), _| release));
+        let step = take_job();
+        race(|| step.run(), || job.cancel());
+        ended(server.join());
+        assert_eq!(releases.get(), 1);
+    });
+}
+
+#[test]
+fn a_scope_that_finds_its_children_ended_sees_what_they_wrote() {
+    model(|| {
+        let writes = Tally::default();
+        let (write, seen) = (writes.adding(), writes.clone());
+        let (handle, step) = queued(async move {
+            let mut opened = pin!(scope(|s| async move { _ = s.launch(write) }));
+            // With a waker that does nothing, only the state of the node orders the child's end.
+            while poll_once(&mut opened).is_pending() {
+                loom::thread::yield_now();
+                cotask::yield_now().await;
+            }
+            seen.get()
+        });
+        step.run();
+        let (child_step, step) = (take_job(), take_job());
+        race(|| child_step.run(), || step.run());
+        assert_eq!(ended(handle), 1);
     });
 }

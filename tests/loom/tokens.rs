@@ -86,3 +86,21 @@ fn a_child_that_is_born_cancelled_shows_what_the_canceller_wrote() {
         });
     });
 }
+
+#[test]
+fn a_token_that_skips_its_dropped_parent_still_hears_from_above() {
+    model(|| {
+        let (root, writes) = (CancellationToken::new(), Tally::default());
+        let (token, write) = (root.child().child(), writes.adder());
+        let cancel = move || {
+            write();
+            root.cancel();
+        };
+        let (_, child) = race(cancel, || {
+            let child = token.child();
+            assert!(!child.is_cancelled() || writes.get() == 1);
+            child
+        });
+        assert!(token.is_cancelled() && child.is_cancelled());
+    });
+}

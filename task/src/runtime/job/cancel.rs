@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::state::Reach;
 use super::{ActiveJob, Node, Trigger};
-use crate::runtime::{Alarm, Clock};
 use crate::runtime::cell::CellRef;
+use crate::runtime::{Alarm, Clock};
 use crate::sync::global::thread;
 use crate::timer::Timer;
 use crate::tree::flag_then_notify;
@@ -70,11 +70,15 @@ impl Node {
     /// beneath the job even while the job's thread is busy.
     pub(super) fn watch(self: &Arc<Self>, job: &ActiveJob<'_>) {
         let subscription = match (*job.trigger(), job.clock()) {
-            (Trigger::Signal(signal), _) => Some(Subscription::to(signal.alarm(), &self.clone().into())),
+            (Trigger::Signal(signal), _) => {
+                Some(Subscription::to(signal.alarm(), &self.clone().into()))
+            }
             (Trigger::Deadline(time), None) => {
                 Some(Subscription::at(time, None, &Arc::new(Expiry(self.clone())).into()))
             }
-            (Trigger::Deadline(time), clock) => Some(Subscription::at(time, clock, &self.clone().into())),
+            (Trigger::Deadline(time), clock) => {
+                Some(Subscription::at(time, clock, &self.clone().into()))
+            }
             _ => None,
         };
         if subscription.is_some() {

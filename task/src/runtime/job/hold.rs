@@ -17,6 +17,7 @@ use super::cancel::Subscription;
 use super::{ActiveJob, Node};
 use crate::failure::contain;
 use crate::runtime::current;
+use crate::sync::HAS_CLOCK;
 use crate::tree::shrink_if_empty;
 
 const SHORTEST_RECHECK: Duration = Duration::from_millis(1);
@@ -96,6 +97,9 @@ impl Node {
 
     /// Has `job`, whose node this is, polled after a pause that doubles each time.
     pub(super) fn wake_job_later(&self, job: &ActiveJob<'_>) {
+        if !HAS_CLOCK {
+            return;
+        }
         let last = self.links.lock().rare().hidden_holds.recheck.take();
         let pause = last.map_or(SHORTEST_RECHECK, |(_, pause)| LONGEST_RECHECK.min(2 * pause));
         let timer = Subscription::at(job.now() + pause, job.clock(), job.waker());

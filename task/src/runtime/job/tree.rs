@@ -85,7 +85,7 @@ impl Node {
 
     /// Notes how the job's body ended. The job ends as soon as its children have.
     pub(crate) fn finish(&self, outcome: Outcome) {
-        if !self.state.is_closed() {
+        if !self.state.has_ended() {
             let mut links = self.links.lock();
             self.state.close(&mut links, outcome);
             end_ancestors(self.end_if_idle(links));
