@@ -14,7 +14,7 @@ fn main() {
 
     for row in rows() {
         // These two groups repeat other rows at other sizes.
-        if row.unit != Unit::Nanoseconds || matches!(row.group, Group::Large | Group::Sweep) {
+        if row.unit != Unit::Nanoseconds || row.group == Group::Large {
             continue;
         }
         let mut group = criterion.benchmark_group(&row.name);

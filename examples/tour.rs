@@ -1,28 +1,31 @@
 //! A short tour of tasks, pools and panics: `cargo run --example tour`.
 
-use cotask::{CpuThreadPool, Task, blocking_wait, current_executor};
+use cotask::{CpuThreadPool, Task, blocking_wait, current_executor, task, task_block};
 
-fn add(a: i32, b: i32) -> Task<i32> {
-    Task::new(async move { a + b })
+#[task]
+async fn add(a: i32, b: i32) -> i32 {
+    a + b
 }
 
-fn compose() -> Task<i32> {
-    Task::new(async {
-        let three = add(1, 2).await;
-        add(three, 10).await
-    })
+#[task]
+async fn compose() -> i32 {
+    let three = add(1, 2).await;
+    add(three, 10).await
 }
 
-fn recursive_sum(n: u64) -> Task<u64> {
-    Task::new(async move { if n == 0 { 0 } else { n + recursive_sum(n - 1).await } })
+#[task]
+async fn recursive_sum(n: u64) -> u64 {
+    if n == 0 { 0 } else { n + recursive_sum(n - 1).await }
 }
 
-fn greet(name: &'static str) -> Task<()> {
-    Task::new(async move { println!("a task without a value says hello, {name}") })
+#[task]
+async fn greet(name: &'static str) {
+    println!("a task without a value says hello, {name}");
 }
 
-fn thread_name() -> Task<String> {
-    Task::new(async { std::thread::current().name().unwrap_or("unnamed").to_owned() })
+#[task]
+async fn thread_name() -> String {
+    std::thread::current().name().unwrap_or("unnamed").to_owned()
 }
 
 fn main() -> std::io::Result<()> {
@@ -35,7 +38,7 @@ fn main() -> std::io::Result<()> {
 
     // A child runs where its parent does, unless it is scheduled. The parent always comes home.
     let home = pool.executor();
-    let parent = Task::new(async move {
+    let parent = task_block!(async move {
         println!("a plain child runs on {}", thread_name().await);
         println!("a scheduled child runs on {}", thread_name().schedule_on(&other).await);
         println!("the parent is back on its own pool: {}", current_executor() == Some(home));
@@ -43,7 +46,7 @@ fn main() -> std::io::Result<()> {
     blocking_wait(parent.schedule_on(&pool));
 
     // `.await` would rethrow the panic. Either way, Rust's own panic hook prints it first.
-    let failing: Task<i32> = Task::new(async { panic!("out of cheese") });
+    let failing: Task<i32> = task_block!(async { panic!("out of cheese") });
     if let Err(exception) = blocking_wait(failing.schedule_on(&pool).await_try()) {
         println!("await_try caught: {exception}");
     }

@@ -1,10 +1,11 @@
 //! Lazy async tasks that recurse without overflow, with structured concurrency and a fast CPU pool.
 //!
 //! ```
-//! use cotask::{CpuThreadPool, Task, blocking_wait};
+//! use cotask::{CpuThreadPool, blocking_wait, task};
 //!
-//! fn sum(n: u64) -> Task<u64> {
-//!     Task::new(async move { if n == 0 { 0 } else { n + sum(n - 1).await } })
+//! #[task]
+//! async fn sum(n: u64) -> u64 {
+//!     if n == 0 { 0 } else { n + sum(n - 1).await }
 //! }
 //!
 //! let pool = CpuThreadPool::new(4);

@@ -15,8 +15,8 @@ pub fn rows<'a>(all: &'a [Row], filters: &[String]) -> Result<Vec<&'a Row>> {
 
 fn matches(row: &Row, filter: &str) -> bool {
     match (filter, filter.strip_suffix('*')) {
-        ("all", _) => row.group != Group::Sweep,
-        ("wide", _) => !matches!(row.group, Group::Headline | Group::Macro | Group::Sweep),
+        ("all", _) => true,
+        ("wide", _) => row.group != Group::Headline,
         (_, Some(prefix)) => row.name.starts_with(prefix),
         (name, None) => name == row.name || name == row.group.name(),
     }

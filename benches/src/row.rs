@@ -9,12 +9,8 @@ use crate::Probe;
 pub enum Group {
     /// The basic costs, which folly runs too.
     Headline,
-    /// Recursion through `#[task]`.
-    Macro,
-    /// The cost of a call by where it is made.
-    Depth,
-    /// Frames and results of other sizes and kinds.
-    Frames,
+    /// Awaits of every other kind, size and depth.
+    Awaiting,
     /// Programs shaped like real ones.
     Shapes,
     /// The other public operations, each against its nearest peer.
@@ -23,8 +19,6 @@ pub enum Group {
     Idle,
     /// Headline rows at ten times the size.
     Large,
-    /// The single depths that [`Group::Depth`] only summarises.
-    Sweep,
 }
 
 impl Group {

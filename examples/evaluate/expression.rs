@@ -1,8 +1,6 @@
 //! Arithmetic expressions, and an evaluator that recurses as deeply as they nest.
 
-use std::sync::Arc;
-
-use cotask::Task;
+use cotask::task;
 
 /// Arithmetic is modulo this prime, so that no value overflows.
 pub const MODULUS: u64 = 1_000_000_007;
@@ -34,19 +32,17 @@ impl Expression {
         Self(terms)
     }
 
-    pub fn evaluate(self) -> Task<u64> {
-        let outermost = self.0.len() - 1;
-        Arc::new(self).value_of(outermost)
+    #[task]
+    pub async fn evaluate(self) -> u64 {
+        self.value_of(self.0.len() - 1).await
     }
 
-    fn value_of(self: Arc<Self>, index: usize) -> Task<u64> {
-        Task::new(async move {
-            let operand = |index| self.clone().value_of(index);
-            match self.0[index] {
-                Term::Number(number) => number,
-                Term::Sum(a, b) => (operand(a).await + operand(b).await) % MODULUS,
-                Term::Product(a, b) => operand(a).await * operand(b).await % MODULUS,
-            }
-        })
+    #[task]
+    async fn value_of(&self, index: usize) -> u64 {
+        match self.0[index] {
+            Term::Number(number) => number,
+            Term::Sum(a, b) => (self.value_of(a).await + self.value_of(b).await) % MODULUS,
+            Term::Product(a, b) => self.value_of(a).await * self.value_of(b).await % MODULUS,
+        }
     }
 }

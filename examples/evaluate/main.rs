@@ -27,7 +27,7 @@ struct Size {
     most: usize,
 }
 
-const DEPTH: Size = Size { name: "DEPTH", least: 0, most: 50_000_000 };
+const DEPTH: Size = Size { name: "DEPTH", least: 0, most: 20_000_000 };
 const PRIMES_BELOW: Size = Size { name: "PRIMES_BELOW", least: 0, most: 1_000_000_000 };
 const THREADS: Size = Size { name: "THREADS", least: 1, most: 1024 };
 

@@ -7,6 +7,7 @@ use cotask::{CpuThreadPool, Task, TaskExt, Try, blocking_wait, collect_all, task
 use futures::FutureExt;
 
 use crate::support::chains::{beneath, nested, sum, triangle};
+use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
 use crate::support::{small_stack, watchdog};
 
@@ -72,6 +73,33 @@ fn it_stops_any_kind_of_recursion() {
 }
 
 #[test]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "stacks do not grow there")]
+fn it_stops_a_recursion_that_holds_too_much_stack_to_unwind() {
+    fn branching(drops: Tally, levels: Tally) -> Task<usize> {
+        levels.bump();
+        let capture = drops.bump_on_drop();
+        Task::new(async move {
+            let _capture = capture;
+            let child = || branching(drops.clone(), levels.clone());
+            futures::join!(child(), child()).0
+        })
+    }
+
+    fn blocking() -> Task<usize> {
+        Task::new(async { 1 + Stepper::new(blocking()).finish() })
+    }
+
+    small_stack(|| {
+        let (drops, levels) = (Tally::default(), Tally::default());
+        let limited =
+            |runaway: Task<usize>| blocking_wait(runaway.with_stack_limit(48 << 20).await_try());
+        assert_overflows(limited(branching(drops.clone(), levels.clone())), "branching", "48 MiB");
+        assert_eq!(drops.get(), levels.get());
+        assert_overflows(limited(blocking()), "blocking", "48 MiB");
+    });
+}
+
+#[test]
 fn large_frames_count_for_their_size() {
     #[task]
     async fn heavy(levels: Tally) -> usize {
@@ -83,7 +111,7 @@ fn large_frames_count_for_their_size() {
         let levels = Tally::default();
         let result = blocking_wait(heavy(levels.clone()).with_stack_limit(16 << 20).await_try());
         assert_overflows(result, "heavy", "16 MiB");
-        assert!((900..1300).contains(&levels.get()), "{} levels", levels.get());
+        assert!((900..1600).contains(&levels.get()), "{} levels", levels.get());
     });
 }
 

@@ -36,7 +36,7 @@ use crate::support::stepper::Stepper;
 /// trampoline takes over in a debug build.
 fn at_every_depth(test: impl Fn(usize) + Send + 'static) {
     support::small_stack(move || {
-        for depth in (0..72).step_by(if cfg!(miri) { 11 } else { 1 }) {
+        for depth in (0..72).chain((72..900).step_by(37)).step_by(if cfg!(miri) { 11 } else { 1 }) {
             let _blame = support::tally::on_drop(|| {
                 if std::thread::panicking() {
                     eprintln!("at depth {depth}");

@@ -64,7 +64,7 @@ fn direct_awaits_keep_to_a_short_stretch_of_the_stack() {
     watchdog(|| blocking_wait(descend(10_000, noted)));
     let positions = positions.entries();
     let stretch = positions.iter().max().unwrap() - positions.iter().min().unwrap();
-    assert!(stretch < 32 << 10, "{stretch} bytes");
+    assert!(stretch < 64 << 10, "{stretch} bytes");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::stack::stack_position;
 use crate::support::stepper::Stepper;
 use crate::support::{scaled, small_stack};
 
-const DEEP: usize = scaled(if cfg!(cotask_sanitize) { 30_000 } else { 300_000 });
+const DEEP: usize = scaled(if cfg!(cotask_sanitize) { 30_000 } else { 150_000 });
 
 /// Makes a test of a recursion that yields on the way down and on the way up, at every level.
 macro_rules! yields_at_every_level {

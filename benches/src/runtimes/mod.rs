@@ -77,9 +77,9 @@ macro_rules! on_pools {
 
 /// Enters `workload::<N>(arguments)` in a row, for `Task` and for `Box::pin`.
 macro_rules! on_nests {
-    ($row:expr, $workload:ident $(::<_, $size:tt>)? ($($argument:expr),*)) => {{
+    ($row:expr, $workload:ident($($argument:expr),*)) => {{
         use $crate::runtimes::{Boxes, Tasks};
-        let (ours, theirs) = ($workload::<Tasks $(, $size)?>, $workload::<Boxes $(, $size)?>);
+        let (ours, theirs) = ($workload::<Tasks>, $workload::<Boxes>);
         $row.cotask(move || ours($($argument),*))
             .peer("Box::pin", move || theirs($($argument),*))
     }};

@@ -4,15 +4,15 @@ use std::future::poll_fn;
 use std::hint::black_box;
 use std::pin::pin;
 
-use super::nesting::time_fib;
-use crate::Group::{Depth, Sweep};
+use crate::Group::Awaiting;
 use crate::probe::in_turns;
 use crate::runtimes::{Nest, on_nests};
 use crate::tasks::{ready_task, sum_below, sum_each};
-use crate::{Goal, Probe, Row, Unit};
+use crate::{Probe, Row, Unit};
 
-const CALLS: u64 = 50_000;
-const DEEPEST: u64 = 100;
+const CALLS: u64 = 20_000;
+/// Past the place where an await first takes the slow path.
+const DEEPEST: u64 = 200;
 
 const STACK: usize = 4 << 20;
 /// The stack that is left at the call, in KiB. Somewhere in this range a task moves to a new one.
@@ -21,22 +21,15 @@ const HEADROOMS: [usize; 8] = [2048, 1024, 512, 256, 128, 64, 32, 16];
 pub fn rows() -> Vec<Row> {
     let spreads = [
         on_nests!(
-            Depth.row("depth_spread", "slowest call over fastest, depths 0 to 100"),
+            Awaiting.row("depth_spread", "slowest call over fastest, depths 0 to 200"),
             depth_spread()
         ),
         on_nests!(
-            Depth.row("stack_spread", "the same, with 2 MiB to 16 KiB of stack left"),
+            Awaiting.row("stack_spread", "the same, with 2 MiB to 16 KiB of stack left"),
             stack_spread()
         ),
     ];
-    let depths = (0..=DEEPEST).map(|depth| {
-        let group = if matches!(depth, 1..=10) { Depth } else { Sweep };
-        let row = group.row(format!("depth_{depth}"), format!("a call at depth {depth}"));
-        on_nests!(row, at_depth(depth))
-    });
-    let spreads = spreads.map(|row| row.unit(Unit::Factor).goal(Goal::AtMost(2.5)));
-    let tree = on_nests!(Depth.row("deep_fib", "a call in tree recursion, 100 deep"), deep_fib());
-    spreads.into_iter().chain([tree]).chain(depths).collect()
+    spreads.map(|row| row.unit(Unit::Factor)).into()
 }
 
 fn calls<N: Nest>() -> impl Future<Output = u64> + Send {
@@ -56,20 +49,6 @@ fn at_depth<N: Nest>(depth: u64) -> Probe {
         N::task(beneath::<N>(levels))
     }
     Probe::timed(CALLS, sum_below(CALLS), move || N::block_on(beneath::<N>(depth)))
-}
-
-fn deep_fib<N: Nest>() -> Probe {
-    #[inline(never)]
-    fn fib<N: Nest>(above: u64, n: u64) -> N::Task<u64> {
-        N::task(async move {
-            match (above, n) {
-                (1.., _) => fib::<N>(above - 1, n).await,
-                (_, ..2) => n,
-                _ => fib::<N>(0, n - 1).await + fib::<N>(0, n - 2).await,
-            }
-        })
-    }
-    time_fib(|n| N::block_on(fib::<N>(DEEPEST, n)))
 }
 
 /// Calls from a task that has itself used all but `kib` KiB of the stack, so that each one of

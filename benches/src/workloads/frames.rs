@@ -1,12 +1,11 @@
-//! Calls whose frames or results are not one small number, and frames that change threads.
+//! Calls whose results are not one small number, and frames that change threads.
 
 use std::cell::Cell;
 use std::hint::black_box;
-use std::mem::MaybeUninit;
 use std::sync::mpsc;
 use std::thread;
 
-use crate::Group::Frames;
+use crate::Group::Awaiting;
 use crate::runtimes::{Nest, on_nests};
 use crate::tasks::{loop_here, ready_task, sum_all, sum_below};
 use crate::{Probe, Row};
@@ -14,39 +13,17 @@ use crate::{Probe, Row};
 const CALLS: u64 = 200_000;
 
 pub fn rows() -> Vec<Row> {
-    let sized = |name, size| Frames.row(name, format!("a call with {size} of locals"));
     vec![
-        on_nests!(sized("frame_32", "32 bytes"), frame::<_, 32>()),
-        on_nests!(sized("frame_256", "256 bytes"), frame::<_, 256>()),
-        on_nests!(sized("frame_1k", "1 KiB"), frame::<_, 1024>()),
-        on_nests!(sized("frame_8k", "8 KiB"), frame::<_, 8192>()),
-        on_nests!(sized("frame_64k", "64 KiB"), frame::<_, 65536>()),
-        on_nests!(Frames.row("result_large", "a call that returns 1 KiB"), large_result()),
+        on_nests!(Awaiting.row("result_large", "a call that returns 1 KiB"), large_result()),
         on_nests!(
-            Frames.row("result_drop", "a call whose result has a destructor"),
+            Awaiting.row("result_drop", "a call whose result has a destructor"),
             result_with_destructor()
         ),
         on_nests!(
-            Frames.row("cross_thread", "a task made here, finished on another thread"),
+            Awaiting.row("cross_thread", "a task made here, finished on another thread"),
             cross_thread()
         ),
     ]
-}
-
-fn frame<N: Nest, const BYTES: usize>() -> Probe {
-    #[inline(never)]
-    fn task<N: Nest, const BYTES: usize>(value: u64) -> N::Task<u64> {
-        black_box(N::task(async move {
-            // Left unwritten, or filling it would be all that is measured.
-            let mut locals = MaybeUninit::<[u8; BYTES]>::uninit();
-            black_box(&mut locals);
-            // Being alive across an await is what puts them in the frame.
-            std::future::ready(()).await;
-            black_box(&mut locals);
-            value
-        }))
-    }
-    loop_here::<N, _>(CALLS, task::<N, BYTES>)
 }
 
 fn large_result<N: Nest>() -> Probe {

@@ -1,15 +1,16 @@
 //! The workloads, a topic a file. Each file lists its rows first.
 
-mod attribute;
 mod blocking;
 mod cancelling;
 mod combinators;
 mod context;
 mod depth;
+mod evaluator;
 mod executors;
 mod frames;
 mod idle;
 mod nesting;
+mod recursion;
 mod results;
 mod scheduling;
 mod scopes;
@@ -21,12 +22,13 @@ use crate::Row;
 /// Every row, in the order of the tables.
 pub fn rows() -> Vec<Row> {
     let topics = [
+        recursion::rows,
+        evaluator::rows,
         nesting::rows,
         scheduling::rows,
         blocking::rows,
         combinators::rows,
         idle::rows,
-        attribute::rows,
         depth::rows,
         frames::rows,
         shapes::rows,

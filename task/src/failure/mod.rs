@@ -11,4 +11,4 @@ pub(crate) use exception::catch;
 pub use exception::{Exception, Try};
 pub(crate) use first::FirstFailure;
 pub use hook::{Failure, contain, report, set_failure_hook};
-pub(crate) use overflow::raise_stack_overflow;
+pub(crate) use overflow::stack_overflow;

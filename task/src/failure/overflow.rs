@@ -4,20 +4,20 @@
 //! panic with the same words by its address.
 
 use std::collections::BTreeSet;
-use std::{panic, ptr};
+use std::ptr;
 
 use crate::sync::global::Mutex;
 
 /// Each message that has been raised. There is one for each pair of a function and a limit.
 static MESSAGES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
 
+/// The payload for a stack overflow with this message.
 #[cold]
-pub(crate) fn raise_stack_overflow(message: String) -> ! {
+pub(crate) fn stack_overflow(message: String) -> &'static str {
     let mut known = MESSAGES.lock();
     let message = known.get(&*message).copied().unwrap_or_else(|| message.leak());
     known.insert(message);
-    drop(known);
-    panic::panic_any(message)
+    message
 }
 
 pub(super) fn is_stack_overflow(message: &'static str) -> bool {

@@ -25,7 +25,7 @@ use crate::sync::global::atomic::Ordering::Relaxed;
 use crate::sync::{abort_as_not_nested, per_thread, with_replaced};
 
 /// Large enough that few awaits meet its end, and small enough that a panic has little to unwind.
-const WINDOW: usize = 8 << 10;
+const WINDOW: usize = 32 << 10;
 pub(super) const INTERRUPTED: usize = 0;
 /// The bytes of frames that a landmark should have above it.
 const ABOVE_LANDMARK: usize = 1 << 10;
@@ -33,19 +33,32 @@ const ABOVE_LANDMARK: usize = 1 << 10;
 /// The words stand together so that an await finds them by one address.
 struct Active {
     current: Cell<Frame>,
-    /// A frame near the top of the list, by which its far end is found without a long walk.
-    landmark: Cell<Frame>,
+    landmark: Cell<Landmark>,
     window_top: Cell<usize>,
     /// The only word that other threads write. It orders nothing.
     window_size: AtomicUsize,
+    is_interrupt_held: Cell<bool>,
+}
+
+/// The root of a driver near the top of the list, by which that end is found without a long walk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Landmark {
+    frame: Frame,
+    /// Whether it has enough frames above it. If not, the next driver takes its place.
+    is_final: bool,
+}
+
+impl Landmark {
+    const NONE: Self = Self { frame: Frame::BASE, is_final: false };
 }
 
 per_thread! {
     static ACTIVE: Active = Active {
         current: Cell::new(Frame::BASE),
-        landmark: Cell::new(Frame::BASE),
+        landmark: Cell::new(Landmark::NONE),
         window_top: Cell::new(0),
         window_size: AtomicUsize::new(INTERRUPTED),
+        is_interrupt_held: Cell::new(false),
     };
 }
 
@@ -86,7 +99,7 @@ pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
                 raise_interrupt();
             }
             let top = if is_in_window { active.window_top.get() } else { top_of_new_window() };
-            let poll = || with_replaced(&active.landmark, Frame::BASE, poll);
+            let poll = || with_replaced(&active.landmark, Landmark::NONE, poll);
             let poll = || with_replaced(&active.current, Frame::BASE, poll);
             with_replaced(&active.window_top, top, poll)
         })
@@ -101,11 +114,21 @@ pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub(crate) unsafe fn with_landmark<R>(frame: Frame, poll: impl FnOnce() -> R) -> R {
     with_active(|active| {
-        let landmark = active.landmark.get();
-        // SAFETY: rule 1.
-        let landmark = if unsafe { landmark.held() } < ABOVE_LANDMARK { frame } else { landmark };
+        let mut landmark = active.landmark.get();
+        if !landmark.is_final {
+            // SAFETY: rule 1.
+            let is_final = unsafe { active.current.get().held() } >= ABOVE_LANDMARK;
+            landmark = Landmark { frame, is_final };
+        }
         with_replaced(&active.landmark, landmark, poll)
     })
+}
+
+/// The landmark, once it is the same for every poll beneath the caller. It serves only to compare.
+#[inline]
+pub(crate) fn landmark() -> Option<Frame> {
+    let Landmark { frame, is_final } = with_active(|active| active.landmark.get());
+    is_final.then_some(frame)
 }
 
 /// Lends the names of the current frame and of those above it.
@@ -115,7 +138,7 @@ pub(super) fn names_from_current<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
 
 /// Lends the names of the landmark and of the frames above it.
 pub(super) fn names_from_landmark<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
-    with_active(|active| read(Names(active.landmark.get(), PhantomData)))
+    with_active(|active| read(Names(active.landmark.get().frame, PhantomData)))
 }
 
 /// The names of a frame and of those above it, which rule 1 keeps alive for `'a`.
@@ -135,6 +158,7 @@ impl Iterator for Names<'_> {
 }
 
 /// The time for which a frame is polled.
+#[repr(transparent)]
 pub(super) struct Activation(Frame);
 
 impl Activation {
@@ -196,7 +220,17 @@ pub(crate) fn raise_interrupt() {
 
 #[inline]
 pub(crate) fn clear_interrupt() {
-    with_active(|active| active.window_size.store(WINDOW, Relaxed));
+    with_active(|active| {
+        if !active.is_interrupt_held.get() {
+            active.window_size.store(WINDOW, Relaxed);
+        }
+    });
+}
+
+/// Raises the interrupt, and says whether [`clear_interrupt`] is to leave it so.
+pub(crate) fn hold_interrupt(is_held: bool) {
+    with_active(|active| active.is_interrupt_held.set(is_held));
+    raise_interrupt();
 }
 
 /// The word that stands for an interrupt. It lasts until the thread has run its destructors.

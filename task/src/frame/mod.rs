@@ -13,11 +13,11 @@ mod raw;
 mod recording;
 
 pub(crate) use active::{
-    clear_interrupt, current, enter_root, is_in_window, is_interrupted, raise_interrupt,
-    with_current, with_landmark, with_window,
+    clear_interrupt, current, enter_root, hold_interrupt, is_in_window, is_interrupted, landmark,
+    raise_interrupt, with_current, with_landmark, with_window,
 };
 pub use backtrace::AsyncBacktrace;
 pub(crate) use backtrace::function_name;
 pub(crate) use interrupt::Interrupter;
-pub(crate) use raw::{Frame, NameFn, Out, State};
+pub(crate) use raw::{Frame, NameFn, State};
 pub(crate) use recording::{is_recording, record, record_here};

@@ -3,7 +3,7 @@
 
 use std::any::type_name;
 use std::cell::Cell;
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
@@ -14,8 +14,6 @@ use crate::memory;
 
 /// Gives the type name of a future.
 pub(crate) type NameFn = fn() -> &'static str;
-/// Room for a frame's output. Writing there frees the frame.
-pub(crate) type Out = NonNull<()>;
 
 /// [`Header::held`] counts in these, which keeps the header to three words.
 const UNIT: usize = 8;
@@ -42,6 +40,14 @@ pub(crate) enum State {
     Empty,
 }
 
+impl State {
+    /// Whether it holds a future that its handle polls, with nothing linked above or beneath.
+    #[inline(always)]
+    pub(crate) fn is_unlinked(self) -> bool {
+        matches!(self, Self::Fresh | Self::Started)
+    }
+}
+
 struct Header {
     vtable: &'static VTable,
     /// The parent, while the frame is being polled or is in a chain. Otherwise see [`State`].
@@ -51,11 +57,17 @@ struct Header {
     state: Cell<State>,
 }
 
+type PollFn<T> = unsafe fn(Frame, &mut Context<'_>) -> Poll<T>;
+type TakeFn<T> = unsafe fn(Frame) -> Poll<T>;
+
 struct VTable {
     name: NameFn,
     size: usize,
-    poll: unsafe fn(Frame, &mut Context<'_>, Option<Out>) -> bool,
-    take_output: unsafe fn(Frame, Out),
+    /// A [`PollFn`]. It has the future's own result, so that a large output is not copied.
+    poll: *const (),
+    poll_in_place: unsafe fn(Frame, &mut Context<'_>) -> bool,
+    /// A [`TakeFn`].
+    take_output: *const (),
     drop_future: unsafe fn(Frame),
     drop_output: unsafe fn(Frame),
     free: unsafe fn(Frame),
@@ -95,7 +107,6 @@ impl Header {
 #[repr(transparent)]
 pub(crate) struct Frame(NonNull<Header>);
 
-#[expect(clippy::missing_safety_doc, reason = "the type states what all of its methods require")]
 impl Frame {
     /// Stands above the outermost frame. It takes no memory, and has no parent.
     pub(super) const BASE: Self = Self(NonNull::from_ref(&BASE.0));
@@ -187,22 +198,28 @@ impl Frame {
         unsafe { self.header() }.link.set(MaybeUninit::new(link.cast()));
     }
 
-    /// Polls the future beneath the current frame, and returns whether it ended. If so it is
-    /// dropped, and its output goes to `out`, or stays in the frame if there is none. After a panic
-    /// the frame still holds it.
+    /// Polls the future beneath the current frame. If it ends, it is dropped and the frame is freed.
+    /// After a panic the frame still holds it.
     ///
-    /// The frame holds a future whose borrows are alive, and `out` has room for its output.
+    /// The frame is `Fresh` or `Started`, and its future has live borrows and gives a `T`.
     #[inline(always)]
-    pub(crate) unsafe fn poll(self, cx: &mut Context<'_>, out: Option<Out>) -> bool {
+    pub(crate) unsafe fn poll<T>(self, cx: &mut Context<'_>) -> Poll<T> {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
-        unsafe { (self.header().vtable.poll)(self, cx, out) }
+        unsafe { mem::transmute::<*const (), PollFn<T>>(self.header().vtable.poll)(self, cx) }
     }
 
-    /// The frame is `Done`, and `out` has room for its output.
+    /// [`Self::poll`] for a frame that is in a chain. If it ends it is `Done`, and this is true.
     #[inline(always)]
-    pub(crate) unsafe fn take_output(self, out: Out) {
+    pub(crate) unsafe fn poll_in_place(self, cx: &mut Context<'_>) -> bool {
         // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
-        unsafe { (self.header().vtable.take_output)(self, out) }
+        unsafe { (self.header().vtable.poll_in_place)(self, cx) }
+    }
+
+    /// Frees a frame that is `Done` with a `T`, and gives that.
+    #[inline(always)]
+    pub(crate) unsafe fn take_output<T>(self) -> Poll<T> {
+        // SAFETY: the vtable is this frame's own; the rest is passed on from the caller.
+        unsafe { mem::transmute::<*const (), TakeFn<T>>(self.header().vtable.take_output)(self) }
     }
 
     /// Drops the future or the output. A panic in that goes to the failure hook.
@@ -232,8 +249,9 @@ impl<F: Future> Typed<F> {
     const VTABLE: VTable = VTable {
         name: type_name::<F>,
         size: size_of::<Self>(),
-        poll: Self::poll,
-        take_output: Self::take_output,
+        poll: Self::poll as PollFn<F::Output> as *const (),
+        poll_in_place: Self::poll_in_place,
+        take_output: Self::take_output as TakeFn<F::Output> as *const (),
         drop_future: Self::drop_slot::<F>,
         drop_output: Self::drop_slot::<F::Output>,
         free: Self::free,
@@ -246,32 +264,52 @@ impl<F: Future> Typed<F> {
         unsafe { (&raw mut (*frame.0.cast::<Self>().as_ptr()).slot).cast() }
     }
 
-    unsafe fn poll(frame: Frame, cx: &mut Context<'_>, out: Option<Out>) -> bool {
+    /// The future's code is here once, for both ways to poll it.
+    #[inline(never)]
+    unsafe fn poll(frame: Frame, cx: &mut Context<'_>) -> Poll<F::Output> {
         // SAFETY: the slot holds the future, which stays there until it is dropped there.
         unsafe {
             let future = Self::slot::<F>(frame);
             let activation = Activation::begin(frame, size_of::<Self>());
-            let Poll::Ready(output) = Pin::new_unchecked(&mut *future).poll(cx) else {
-                return false;
-            };
-            drop(activation);
-            contain(|| future.drop_in_place());
-            if let Some(out) = out {
-                out.cast().write(output);
-                Self::free(frame);
-            } else {
-                Self::slot::<F::Output>(frame).write(output);
-                frame.set_state(State::Done);
+            let polled = Pin::new_unchecked(&mut *future).poll(cx);
+            Self::end_poll(frame, activation, matches!(polled, Poll::Ready(_)));
+            polled
+        }
+    }
+
+    /// The ABI says that it cannot unwind, which lets the output be written straight to the caller.
+    #[inline(always)]
+    unsafe extern "C" fn end_poll(frame: Frame, activation: Activation, has_ended: bool) {
+        // SAFETY: the slot holds the future.
+        unsafe {
+            if has_ended {
+                contain(|| Self::drop_slot::<F>(frame));
+                drop(activation);
+                if frame.state().is_unlinked() {
+                    Self::free(frame);
+                }
+            } else if frame.state() == State::Fresh {
+                frame.set_state(State::Started);
             }
+        }
+    }
+
+    unsafe fn poll_in_place(frame: Frame, cx: &mut Context<'_>) -> bool {
+        // SAFETY: a linked frame is not freed by its poll, which leaves the slot empty.
+        unsafe {
+            let Poll::Ready(output) = Self::poll(frame, cx) else { return false };
+            Self::slot::<F::Output>(frame).write(output);
+            frame.set_state(State::Done);
         }
         true
     }
 
-    unsafe fn take_output(frame: Frame, out: Out) {
+    unsafe fn take_output(frame: Frame) -> Poll<F::Output> {
         // SAFETY: the slot holds the output, which moves out just before the frame is freed.
         unsafe {
-            Self::slot::<F::Output>(frame).copy_to_nonoverlapping(out.cast().as_ptr(), 1);
+            let output = Self::slot::<F::Output>(frame).read();
             Self::free(frame);
+            Poll::Ready(output)
         }
     }
 

@@ -12,16 +12,17 @@ mod linux;
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::panic::panic_any;
 
 #[cfg(not(target_family = "wasm"))]
 use growth::grow;
 
-use crate::failure::raise_stack_overflow;
+use crate::failure::stack_overflow;
 use crate::sync::{MODELLING, per_thread};
 
 /// The stack that is left beneath any check: 256 KiB for user code, and some for the tasks that
 /// are polled without a further check.
-const RED_ZONE: usize = (256 + 32) << 10;
+const RED_ZONE: usize = (256 + 40) << 10;
 /// Loom and Miri run threads on stacks of their own, and sanitizers cannot follow a change of
 /// stack.
 const CAN_GROW: bool = !(MODELLING || cfg!(any(miri, cotask_sanitize, target_family = "wasm")));
@@ -64,19 +65,23 @@ impl Extent {
 #[inline]
 pub(crate) fn ensure<R>(work: impl FnOnce() -> R) -> R {
     try_ensure(work).unwrap_or_else(|NoSegment| {
-        raise_stack_overflow("stack overflow: no memory is left for more stack".to_owned())
+        panic_any(stack_overflow("stack overflow: no memory is left for more stack".to_owned()))
     })
 }
 
 /// [`ensure`], with its failure as a value.
 #[inline(always)]
 pub(crate) fn try_ensure<R>(work: impl FnOnce() -> R) -> Result<R, NoSegment> {
-    if !CAN_GROW || EXTENT.with(Cell::get).has_room_at(position()) {
-        return Ok(work());
+    #[cold]
+    #[inline(never)]
+    fn on_another_stack<R>(work: impl FnOnce() -> R) -> Result<R, NoSegment> {
+        let (mut work, mut result) = (Some(work), None);
+        grow(&mut || result = work.take().map(|work| work()));
+        result.ok_or(NoSegment)
     }
-    let (mut work, mut result) = (Some(work), None);
-    grow(&mut || result = work.take().map(|work| work()));
-    result.ok_or(NoSegment)
+
+    let has_room = !CAN_GROW || EXTENT.with(Cell::get).has_room_at(position());
+    if has_room { Ok(work()) } else { on_another_stack(work) }
 }
 
 /// Runs `work`, which does not check for itself, with `bytes` of stack where stacks can grow.

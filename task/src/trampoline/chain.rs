@@ -1,6 +1,6 @@
 //! The frames that are linked beneath a root, and the contexts that they run in.
 
-use super::links::{ContextChange, Links};
+use super::links::{self, ContextChanges};
 use super::relay::Relay;
 use crate::frame::{Frame, State};
 use crate::{context, memory};
@@ -11,7 +11,7 @@ pub(super) struct Chain {
     /// The root, if nothing is linked.
     pub(super) innermost: Frame,
     /// Outermost first.
-    contexts: Vec<ContextChange>,
+    contexts: ContextChanges,
     pub(super) relay: Option<Relay>,
 }
 
@@ -55,16 +55,13 @@ impl Chain {
         self.innermost == self.root
     }
 
-    /// Adds `links`, and returns whether the new innermost frame is due a poll.
-    ///
-    /// # Safety
-    ///
-    /// The links were taken after a poll of the innermost frame.
+    /// Adds the links that the poll of the innermost frame has just made, and returns whether the
+    /// new innermost frame is due a poll.
     #[inline(always)]
-    pub(super) unsafe fn extend(&mut self, links: Links) -> bool {
+    pub(super) fn gather(&mut self) -> bool {
+        let Some(links) = links::take() else { return false };
         self.innermost = links.innermost;
-        // SAFETY: the links are ours, and end here.
-        if let Some(changes) = unsafe { links.into_contexts() } {
+        if let Some(changes) = links.contexts {
             self.contexts.extend(changes.into_iter().rev());
         }
         links.is_due

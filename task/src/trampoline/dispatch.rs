@@ -1,178 +1,187 @@
 //! How a handle polls its frame: on the spot, by linking it, or as a driver.
 //!
-//! Each function returns whether the frame ended, which frees it.
+//! A poll that gives `Ready` has freed the frame.
 //!
 //! # Safety
 //!
-//! For each function, the caller is the frame's handle, and `out` has room for its output.
-#![expect(clippy::missing_safety_doc, reason = "the module states it once")]
+//! For each function, the caller is the frame's handle, and the frame's future gives a `T`.
 
+use std::panic::panic_any;
 use std::task::{Context, Poll, Waker};
 
 use super::chain::Chain;
 use super::driver::drive;
-use super::{limit, links, relay};
+use super::{limit, links, overflow, relay};
 use crate::failure::Exception;
-use crate::frame::{self, Frame, Out, State};
+use crate::frame::{self, Frame, State};
 use crate::runtime::job::wind_down_task;
 use crate::runtime::park::park;
 use crate::runtime::{current, preempt};
 use crate::stack::{self, NoSegment};
 
-/// Any await but a direct one, whose handle is at the address `handle`. Every such await inlines
-/// it, so it has only the common case.
+/// Any await but a direct one, whose handle is at the address `handle`. After `Pending`,
+/// [`suspend_root`] must follow.
 #[inline(always)]
-pub(super) unsafe fn poll_root(
-    frame: Frame,
-    cx: &mut Context<'_>,
-    out: Out,
-    handle: usize,
-) -> bool {
+pub(super) unsafe fn poll_root<T>(frame: Frame, cx: &mut Context<'_>, handle: usize) -> Poll<T> {
     // SAFETY: passed on from the caller, with the state checked.
-    unsafe {
-        if !may_poll_on_the_spot(frame) {
-            return poll_root_out_of_line(frame, cx, out, handle);
-        }
-        if frame.poll(cx, Some(out)) {
-            return true;
-        }
-        frame.set_state(State::Started);
-        links::any() && gather_links(frame, cx, out)
-    }
+    unsafe { if is_plain(frame) { frame.poll(cx) } else { poll_or_wind_down(frame, cx, handle) } }
 }
 
-/// A direct await, whose handle is at the address `handle`.
+/// A direct await. After `Pending`, [`suspend_direct`] must follow.
 #[inline(always)]
-pub(super) unsafe fn poll_direct(
-    frame: Frame,
-    cx: &mut Context<'_>,
-    out: Out,
-    handle: usize,
-) -> bool {
+pub(super) unsafe fn poll_direct<T>(frame: Frame, cx: &mut Context<'_>) -> Poll<T> {
     // SAFETY: passed on from the caller, with the state checked.
-    unsafe {
-        if may_poll_on_the_spot(frame) {
-            frame.poll(cx, Some(out)) || link_suspended(frame, cx, out, handle)
-        } else {
-            poll_direct_slowly(frame, cx, out, handle)
-        }
-    }
+    unsafe { if is_plain(frame) { frame.poll(cx) } else { poll_direct_slowly(frame, cx) } }
 }
 
+/// Whether the frame can be polled on the spot.
 #[inline(always)]
-unsafe fn may_poll_on_the_spot(frame: Frame) -> bool {
+unsafe fn is_plain(frame: Frame) -> bool {
     // SAFETY: passed on from the caller.
-    matches!(unsafe { frame.state() }, State::Fresh | State::Started) && frame::is_in_window()
+    unsafe { frame.state() }.is_unlinked() && frame::is_in_window()
 }
 
-/// The frame of a direct await has answered `Pending`.
-#[inline(never)]
-unsafe fn link_suspended(frame: Frame, cx: &mut Context<'_>, out: Out, handle: usize) -> bool {
-    // SAFETY: passed on from the caller, and rule 2 is checked.
-    unsafe {
-        if !frame.parent().contains(handle) {
-            frame.set_state(State::Started);
-            return links::any() && gather_links(frame, cx, out);
-        }
-        links::push(frame, false);
-    }
-    false
-}
-
-/// Every level of a deep recursion comes here for its child's output, so that case saves no
-/// registers.
-#[inline(never)]
-unsafe fn poll_direct_slowly(frame: Frame, cx: &mut Context<'_>, out: Out, handle: usize) -> bool {
-    // SAFETY: passed on from the caller, with the state checked.
-    unsafe {
-        if frame.state() != State::Done {
-            return link_unpolled(frame, cx, out, handle);
-        }
-        frame.take_output(out);
-    }
-    true
-}
-
-/// Hands the frame of a direct await to the driver.
-#[inline(never)]
-unsafe fn link_unpolled(frame: Frame, cx: &mut Context<'_>, out: Out, handle: usize) -> bool {
-    let parent = frame::current();
-    // SAFETY: passed on from the caller, and rule 2 is checked.
-    unsafe {
-        if !(matches!(frame.state(), State::Fresh | State::Started) && parent.contains(handle)) {
-            return poll_root_slowly(frame, cx, out);
-        }
-        if admit(frame, cx.waker()) {
-            frame.set_parent(parent);
-            links::push(frame, true);
+/// Gives a root the frames that were linked in its poll. Returns whether one of them is due, in
+/// which case the root must be polled again.
+#[inline(always)]
+pub(super) unsafe fn suspend_root(root: Frame) -> bool {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn gather_links(root: Frame) -> bool {
+        // SAFETY: passed on from the caller. The links were made in the root's poll.
+        unsafe {
+            let mut chain = Chain::take(root);
+            let is_due = chain.gather();
+            chain.store();
+            is_due
         }
     }
-    false
+
+    // SAFETY: passed on from the caller.
+    links::any() && unsafe { gather_links(root) }
 }
 
-/// A root has answered `Pending`, and frames were linked beneath it.
+/// Links the frame of a direct await, unless it is the root of a chain of its own. Its handle is at
+/// the address `handle`.
+///
+/// It calls nothing, which would spoil the processor's prediction of the returns that follow.
+#[inline(always)]
+pub(super) unsafe fn suspend_direct(frame: Frame, handle: usize) {
+    // SAFETY: passed on from the caller, who has the proof of rule 2. An unlinked frame was given
+    // its parent in the poll that has just returned.
+    unsafe {
+        if frame.state().is_unlinked() {
+            debug_assert!(frame.parent().contains(handle), "an await was wrongly marked as direct");
+            links::push(frame);
+        }
+    }
+}
+
+/// Every level of a deep recursion comes here for its child's output, so that case only jumps on.
 #[cold]
 #[inline(never)]
-unsafe fn gather_links(root: Frame, cx: &mut Context<'_>, out: Out) -> bool {
-    // SAFETY: passed on from the caller. The links were made in the root's poll.
+unsafe fn poll_direct_slowly<T>(frame: Frame, cx: &mut Context<'_>) -> Poll<T> {
+    // SAFETY: passed on from the caller, with the state checked.
+    unsafe { if frame.state() == State::Done { frame.take_output() } else { hand_over(frame, cx) } }
+}
+
+/// Leaves the frame of a direct await for the driver to poll.
+#[inline(never)]
+unsafe fn hand_over<T>(frame: Frame, cx: &mut Context<'_>) -> Poll<T> {
+    // SAFETY: passed on from the caller.
     unsafe {
-        let mut chain = Chain::take(root);
-        let is_due = links::take().is_some_and(|links| chain.extend(links));
-        chain.store();
-        is_due && poll_root_slowly(root, cx, out)
+        if !frame.state().is_unlinked() {
+            return poll_root_slowly(frame, cx);
+        }
+        frame.set_parent(frame::current());
+        if admit(frame, cx.waker()) {
+            links::mark_due();
+        }
     }
+    Poll::Pending
 }
 
 /// In a job that is winding down, every root comes here, and may be dropped apart from the rest.
 #[cold]
 #[inline(never)]
-unsafe fn poll_root_out_of_line(
-    root: Frame,
-    cx: &mut Context<'_>,
-    out: Out,
-    handle: usize,
-) -> bool {
+unsafe fn poll_or_wind_down<T>(root: Frame, cx: &mut Context<'_>, handle: usize) -> Poll<T> {
     // SAFETY: passed on from the caller. A frame that has not ended is still the caller's.
     unsafe {
         if !current::is_winding_down() || root.state() == State::Cancelled {
-            return poll_root_slowly(root, cx, out);
+            return poll_root_slowly(root, cx);
         }
-        let poll =
-            &mut || if poll_root_slowly(root, cx, out) { Poll::Ready(()) } else { Poll::Pending };
+        let mut polled = Poll::Pending;
+        let poll = &mut || {
+            polled = poll_root_slowly(root, cx);
+            if polled.is_ready() { Poll::Ready(()) } else { Poll::Pending }
+        };
         let drop_task = &mut || {
             clear(root);
             root.set_state(State::Cancelled);
         };
-        wind_down_task(handle, frame::current().contains(handle), poll, drop_task).is_ready()
+        _ = wind_down_task(handle, frame::current().contains(handle), poll, drop_task);
+        polled
     }
 }
 
-/// Drives the frame, in a window of its own.
 #[cold]
 #[inline(never)]
-unsafe fn poll_root_slowly(root: Frame, cx: &mut Context<'_>, out: Out) -> bool {
+unsafe fn poll_root_slowly<T>(root: Frame, cx: &mut Context<'_>) -> Poll<T> {
+    let mut polled = Poll::Pending;
+    // SAFETY: passed on from the caller. The driver polls the root only while it is unlinked.
+    unsafe {
+        drive_in_new_window(root, cx, &mut |cx| {
+            polled = root.poll(cx);
+            polled.is_ready()
+        });
+    }
+    polled
+}
+
+/// `poll_root` is as for [`drive`].
+#[inline(never)]
+unsafe fn drive_in_new_window(
+    root: Frame,
+    cx: &mut Context<'_>,
+    poll_root: &mut dyn FnMut(&mut Context<'_>) -> bool,
+) {
     // SAFETY: passed on from the caller, with the state checked.
     let poll = || unsafe {
         match root.state() {
-            State::Fresh | State::Started if !admit(root, cx.waker()) => return false,
+            State::Fresh | State::Started if !admit(root, cx.waker()) => {
+                return root.set_parent(frame::current());
+            }
             State::Fresh | State::Started | State::Root => {}
             State::Failed => take_panic(root).rethrow(),
-            State::Cancelled => return park::<()>(cx.waker()).is_ready(),
+            State::Cancelled => {
+                _ = park::<()>(cx.waker());
+                return;
+            }
             _ => panic!("a task was polled after it had panicked"),
         }
         let mut chain = Chain::take(root);
         let mut relay = chain.relay.take();
-        let has_ended = relay::with_relay(&mut relay, cx, |cx| {
-            frame::with_landmark(root, || frame::with_window(|| drive(&mut chain, cx, out)))
+        let (has_ended, overflow) = relay::with_relay(&mut relay, cx, |cx| {
+            let drive = || frame::with_window(|| drive(&mut chain, cx, poll_root));
+            frame::with_landmark(root, || overflow::watch(root, drive))
         });
+        // Nothing may unwind once the root has been freed, since its handle does not know yet.
         if !has_ended {
             chain.relay = relay;
             chain.store();
+            if let Some(message) = overflow {
+                panic_any(message);
+            }
         }
-        has_ended
     };
-    // SAFETY: passed on from the caller. The poll has not run.
-    stack::try_ensure(poll).unwrap_or_else(|NoSegment| limit::out_of_memory(unsafe { root.name() }))
+    if let Err(NoSegment) = stack::try_ensure(poll) {
+        // SAFETY: passed on from the caller. The poll has not run.
+        unsafe {
+            overflow::fail(limit::out_of_memory(root.name()), root.state(), cx.waker());
+            root.set_state(State::Started);
+            root.set_parent(frame::current());
+        }
+    }
 }
 
 /// Does what is checked only on the slow path, and returns whether the frame may be polled. If
@@ -184,19 +193,20 @@ unsafe fn poll_root_slowly(root: Frame, cx: &mut Context<'_>, out: Out) -> bool 
 #[inline]
 unsafe fn admit(frame: Frame, waker: &Waker) -> bool {
     // SAFETY: passed on from the caller.
-    unsafe {
-        if frame.state() != State::Fresh {
-            preempt::acknowledge();
-            return true;
-        }
-        limit::check(frame.name());
-        if preempt::checkpoint(waker) {
-            // So it is made to yield only once.
-            frame.set_state(State::Started);
-            return false;
-        }
+    let (state, name) = unsafe { (frame.state(), frame.name()) };
+    let is_fresh = state == State::Fresh;
+    if let Some(message) = overflow::deferred().or_else(|| is_fresh.then(|| limit::check(name))?) {
+        overflow::fail(message, state, waker);
+    } else if !is_fresh {
+        preempt::acknowledge();
+        return true;
+    } else if !preempt::checkpoint(waker) {
+        return true;
     }
-    true
+    // So it is turned away only once.
+    // SAFETY: passed on from the caller.
+    unsafe { frame.set_state(State::Started) };
+    false
 }
 
 /// The frame is `Failed`.
@@ -212,22 +222,34 @@ unsafe fn take_panic(frame: Frame) -> Exception {
 pub(super) unsafe fn destroy(frame: Frame) {
     // SAFETY: passed on from the caller. Once the chain is gone, only the handle knows the frame.
     unsafe {
-        if frame.state() != State::Empty {
-            clear(frame);
-        }
+        clear(frame);
         frame.free();
     }
 }
 
 /// Drops all that the frame holds.
+#[inline(always)]
 unsafe fn clear(frame: Frame) {
-    // A future may hold an unstarted task, which holds another, and so on without limit.
+    /// Apart, so that each level of a deep drop takes little stack.
+    #[inline(never)]
+    unsafe fn drop_link(frame: Frame) {
+        // SAFETY: passed on from the caller, and the state says what the link holds.
+        stack::ensure(|| unsafe {
+            match frame.state() {
+                State::Failed => drop(take_panic(frame)),
+                _ => _ = Chain::take(frame).clear_until(|_| false),
+            }
+        });
+    }
+
     // SAFETY: passed on from the caller.
-    stack::ensure(|| unsafe {
-        if frame.state() == State::Failed {
-            drop(take_panic(frame));
+    unsafe {
+        if matches!(frame.state(), State::Root | State::Failed) {
+            drop_link(frame);
         }
-        Chain::take(frame).clear_until(|_| false);
-        frame.clear();
-    });
+        if frame.state() != State::Empty {
+            // A future may hold an unstarted task, which holds another, and so on without limit.
+            stack::ensure(move || frame.clear());
+        }
+    }
 }

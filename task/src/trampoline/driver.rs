@@ -5,9 +5,9 @@ use std::ptr::NonNull;
 use std::task::Context;
 
 use super::chain::Chain;
-use super::{limit, links};
+use super::limit;
 use crate::failure::catch;
-use crate::frame::{self, Frame, Out, State};
+use crate::frame::{self, Frame, State};
 
 /// Why the driver stopped polling linked frames.
 #[derive(PartialEq, Eq)]
@@ -18,23 +18,27 @@ enum Pause {
     Due,
 }
 
-/// Polls the innermost frame, and so on, until the root ends or a frame waits for a wake. Returns
-/// whether the root ended, which frees it.
+/// Polls the innermost frame, and so on, until a frame waits for a wake or the root ends, which
+/// frees it.
 ///
 /// # Safety
 ///
-/// The caller is the handle of the root, and `out` has room for its output.
+/// The caller is the handle of the root, and `poll_root` polls that and returns whether it ended.
 #[inline(always)]
-pub(super) unsafe fn drive(chain: &mut Chain, cx: &mut Context<'_>, out: Out) -> bool {
+pub(super) unsafe fn drive(
+    chain: &mut Chain,
+    cx: &mut Context<'_>,
+    poll_root: &mut dyn FnMut(&mut Context<'_>) -> bool,
+) -> bool {
     // SAFETY: passed on from the caller. With nothing linked, the root is the innermost frame.
     unsafe {
         chain.root.set_parent(frame::current());
         loop {
             if chain.is_empty() {
-                if chain.root.poll(cx, Some(out)) {
+                if poll_root(cx) {
                     return true;
                 }
-                if !links::take().is_some_and(|links| chain.extend(links)) {
+                if !chain.gather() {
                     break;
                 }
             }
@@ -102,7 +106,7 @@ unsafe fn poll_in_one_context(
         // that its borrows are alive.
         unsafe {
             let parent = frame.parent();
-            if frame::with_current(parent, || frame.poll(cx, None)) {
+            if frame::with_current(parent, || frame.poll_in_place(cx)) {
                 chain.innermost = parent;
                 if context_owner == Some(frame) {
                     chain.pop_context();
@@ -112,7 +116,7 @@ unsafe fn poll_in_one_context(
                 }
             } else {
                 let contexts = chain.context_count();
-                if !links::take().is_some_and(|links| chain.extend(links)) {
+                if !chain.gather() {
                     return Pause::Suspended;
                 } else if chain.context_count() != contexts {
                     return Pause::Due;

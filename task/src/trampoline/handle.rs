@@ -1,13 +1,13 @@
 //! The owner of a frame.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
-use std::ptr::{self, NonNull};
+use std::mem::{self, MaybeUninit};
+use std::ptr;
 use std::task::{Context, Poll};
 
 use super::DirectAwait;
-use super::dispatch::{destroy, poll_direct, poll_root};
-use crate::frame::{Frame, Out};
+use super::dispatch::{destroy, poll_direct, poll_root, suspend_direct, suspend_root};
+use crate::frame::Frame;
 
 /// Owns a frame whose future gives a `T` and may borrow for `'a`. With `SEND`, that future is
 /// `Send`.
@@ -51,35 +51,38 @@ impl<T, const SEND: bool> Handle<'_, T, SEND> {
 
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
-        let address = ptr::from_mut(self).addr();
-        // SAFETY: see `poll_by`.
-        self.poll_by(
-            #[inline(always)]
-            |frame, out| unsafe { poll_root(frame, cx, out, address) },
-        )
+        let (frame, address) = (self.frame(), ptr::from_mut(self).addr());
+        loop {
+            // SAFETY: the frame is ours, gives a `T`, and its borrows last as long as `self`.
+            let polled = unsafe { poll_root(frame, cx, address) };
+            if matches!(polled, Poll::Ready(_)) {
+                self.frame = None;
+                return polled;
+            }
+            mem::forget(polled);
+            // SAFETY: as above.
+            if !unsafe { suspend_root(frame) } {
+                return Poll::Pending;
+            }
+        }
     }
 
     #[inline(always)]
     pub(crate) fn poll_direct(&mut self, cx: &mut Context<'_>, _: &DirectAwait) -> Poll<T> {
-        let address = ptr::from_mut(self).addr();
-        // SAFETY: see `poll_by`, and we have the proof.
-        self.poll_by(
-            #[inline(always)]
-            |frame, out| unsafe { poll_direct(frame, cx, out, address) },
-        )
+        let (frame, address) = (self.frame(), ptr::from_mut(self).addr());
+        // SAFETY: as in `poll`, and we have the proof.
+        let polled = unsafe { poll_direct(frame, cx) };
+        match polled {
+            Poll::Ready(_) => self.frame = None,
+            // SAFETY: as above.
+            Poll::Pending => unsafe { suspend_direct(frame, address) },
+        }
+        polled
     }
 
-    /// Gives `poll` our frame, whose borrows last as long as `self`, and room for a `T`.
     #[inline(always)]
-    fn poll_by(&mut self, poll: impl FnOnce(Frame, Out) -> bool) -> Poll<T> {
-        let frame = self.frame.expect("a task was polled after it had ended");
-        let mut output = MaybeUninit::<T>::uninit();
-        if !poll(frame, NonNull::from_mut(&mut output).cast()) {
-            return Poll::Pending;
-        }
-        self.frame = None;
-        // SAFETY: a poll that ends writes its output.
-        Poll::Ready(unsafe { output.assume_init() })
+    fn frame(&self) -> Frame {
+        self.frame.expect("a task was polled after it had ended")
     }
 }
 

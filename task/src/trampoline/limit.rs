@@ -7,7 +7,7 @@ use pin_project_lite::pin_project;
 
 use super::{DirectAwait, Linkable};
 use crate::context::{TaskContext, WithValue};
-use crate::failure::raise_stack_overflow;
+use crate::failure::stack_overflow;
 use crate::frame::{self, NameFn, function_name};
 use crate::stack;
 
@@ -39,27 +39,25 @@ pub(super) fn is_passed_by(held: usize) -> bool {
     held.saturating_sub(limit.counted_from) > limit.bytes
 }
 
-/// Panics if the caller, which is about to start the task `name`, holds more than its limit.
+/// The payload to fail with, if the caller holds more than its limit as it starts the task `name`.
 #[inline]
-pub(super) fn check(name: NameFn) {
-    if is_passed_by(held()) {
-        overflow(name, "passed");
-    }
+pub(super) fn check(name: NameFn) -> Option<&'static str> {
+    is_passed_by(held()).then(|| message(name, "passed"))
 }
 
-/// Panics because there is no memory for the stack that the task `name` needs.
-pub(super) fn out_of_memory(name: NameFn) -> ! {
-    overflow(name, "ran out of memory before")
+/// The payload to fail with when there is no memory for the stack that the task `name` needs.
+pub(super) fn out_of_memory(name: NameFn) -> &'static str {
+    message(name, "ran out of memory before")
 }
 
 #[cold]
-fn overflow(name: NameFn, what_happened: &str) -> ! {
+fn message(name: NameFn, what_happened: &str) -> &'static str {
     let (function, bytes) = (function_name(name), limit().bytes);
     let rounded = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
         .into_iter()
         .find(|(shift, _)| bytes > 0 && bytes.trailing_zeros() >= *shift)
         .map_or(String::new(), |(shift, unit)| format!(" ({} {unit})", bytes >> shift));
-    raise_stack_overflow(format!(
+    stack_overflow(format!(
         "stack overflow in `{function}`: the recursion {what_happened} its limit of {bytes} \
          bytes{rounded}, which `with_stack_limit` sets"
     ))

@@ -1,38 +1,58 @@
 //! The links that direct awaits make while `Pending` travels up to their root (rule 5).
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 
 use crate::context::TaskContext;
 use crate::frame::{Frame, State};
 use crate::sync::per_thread;
 
 per_thread! {
-    static LINKS: Cell<Option<Links>> = Cell::new(None);
+    static PENDING: Pending = Pending {
+        innermost: Cell::new(None),
+        outermost: Cell::new(None),
+        is_due: Cell::new(false),
+        contexts: ManuallyDrop::new(Cell::new(None)),
+    };
+}
+
+/// [`Links`], in a form that each level adds to with a store or two. With no `innermost` frame it
+/// holds nothing, and so it needs no destructor.
+struct Pending {
+    innermost: Cell<Option<Frame>>,
+    outermost: Cell<Option<Frame>>,
+    is_due: Cell<bool>,
+    contexts: ManuallyDrop<Cell<Option<Box<ContextChanges>>>>,
 }
 
 /// A line of linked frames, each beneath the next.
-#[derive(Clone, Copy)]
 pub(super) struct Links {
     pub(super) innermost: Frame,
     outermost: Frame,
     /// Whether the innermost frame has yet to be polled. Otherwise it waits for a wake.
     pub(super) is_due: bool,
-    /// An owned box. A thread-local with a destructor would be slower to reach.
-    contexts: Option<*mut Vec<ContextChange>>,
+    /// Innermost first.
+    pub(super) contexts: Option<Box<ContextChanges>>,
 }
 
-/// A linked frame that has another context than its parent, and that context.
-pub(super) type ContextChange = (Frame, TaskContext);
+/// The linked frames that have another context than their parents, and those contexts.
+pub(super) type ContextChanges = Vec<(Frame, TaskContext)>;
 
 #[inline(always)]
 pub(super) fn any() -> bool {
-    LINKS.with(Cell::get).is_some()
+    PENDING.with(|pending| pending.innermost.get().is_some())
 }
 
-/// The caller must put them back, or call [`Links::into_contexts`].
 #[inline(always)]
 pub(super) fn take() -> Option<Links> {
-    LINKS.with(Cell::take)
+    PENDING.with(|pending| {
+        Some(Links {
+            innermost: pending.innermost.take()?,
+            outermost: pending.outermost.get()?,
+            is_due: pending.is_due.take(),
+            contexts: pending.contexts.take(),
+        })
+    })
 }
 
 /// Links `frame`, whose parent is set and is about to answer `Pending`.
@@ -41,42 +61,46 @@ pub(super) fn take() -> Option<Links> {
 ///
 /// Rule 2 holds. If there are links already, they were made in the poll of `frame`.
 #[inline(always)]
-pub(super) unsafe fn push(frame: Frame, is_due: bool) {
+pub(super) unsafe fn push(frame: Frame) {
     // SAFETY: the caller is the frame's handle.
     unsafe { frame.set_state(State::Linked) };
-    let first = Links { innermost: frame, outermost: frame, is_due, contexts: None };
-    LINKS.with(|links| links.set(Some(Links { outermost: frame, ..links.get().unwrap_or(first) })));
+    PENDING.with(|pending| {
+        if pending.innermost.get().is_none() {
+            pending.innermost.set(Some(frame));
+        }
+        pending.outermost.set(Some(frame));
+    });
+}
+
+/// Notes that the one frame that is about to be linked has yet to be polled.
+#[inline]
+pub(super) fn mark_due() {
+    PENDING.with(|pending| pending.is_due.set(true));
 }
 
 /// Notes that a panic stops at the frame that has just been linked, if one has.
 #[inline]
 pub(super) fn mark_catching() {
-    if let Some(links) = LINKS.with(Cell::get) {
+    if let Some(frame) =
+        PENDING.with(|pending| pending.innermost.get().and(pending.outermost.get()))
+    {
         // SAFETY: the caller's await holds that frame's handle.
-        unsafe { links.outermost.set_state(State::Catching) };
+        unsafe { frame.set_state(State::Catching) };
     }
 }
 
 impl Links {
     /// Puts the links back, with `context` for the outermost frame unless that has one.
-    pub(super) fn restore_in(mut self, context: TaskContext) {
-        let changes = *self.contexts.get_or_insert_with(|| Box::into_raw(Box::default()));
-        // SAFETY: the box is ours.
-        let changes = unsafe { &mut *changes };
+    pub(super) fn restore_in(self, context: TaskContext) {
+        let mut changes = self.contexts.unwrap_or_default();
         if changes.last().is_none_or(|(frame, _)| *frame != self.outermost) {
             changes.push((self.outermost, context));
         }
-        LINKS.with(|links| links.set(Some(self)));
-    }
-
-    /// The changes of context, innermost first.
-    ///
-    /// # Safety
-    ///
-    /// No copy of `self` is used again.
-    #[inline]
-    pub(super) unsafe fn into_contexts(self) -> Option<Vec<ContextChange>> {
-        // SAFETY: the box is ours.
-        self.contexts.map(|changes| *unsafe { Box::from_raw(changes) })
+        PENDING.with(|pending| {
+            pending.innermost.set(Some(self.innermost));
+            pending.outermost.set(Some(self.outermost));
+            pending.is_due.set(self.is_due);
+            pending.contexts.set(Some(changes));
+        });
     }
 }

@@ -17,7 +17,7 @@
 //! # Ownership
 //!
 //! 1. A handle owns its frame. Only the handle frees it.
-//! 2. A frame is linked only by a direct await whose handle lies inside the current frame.
+//! 2. A frame is linked only by a direct await, whose handle lies inside the current frame.
 //! 3. While a frame is linked, its handle is out of reach, and the frame belongs to the chain: its
 //!    parent is neither polled nor dropped, and no code can name the handle.
 //! 4. A chain belongs to the handle of its root, and is touched only within a poll or the drop of
@@ -48,6 +48,7 @@ mod driver;
 mod handle;
 mod limit;
 mod links;
+mod overflow;
 mod relay;
 
 pub use direct::{AnyOperand, DirectAwait, Linkable, Operand};

@@ -11,6 +11,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
+use crate::failure::contain;
 use crate::stack;
 use crate::sync::{per_thread, with_replaced};
 
@@ -74,6 +75,7 @@ impl Wake for Target {
 
 impl Drop for Target {
     fn drop(&mut self) {
-        stack::ensure(|| drop(mem::replace(&mut self.0, Waker::noop().clone())));
+        let waker = mem::replace(&mut self.0, Waker::noop().clone());
+        contain(|| stack::ensure(|| drop(waker)));
     }
 }

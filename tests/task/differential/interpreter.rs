@@ -1,4 +1,5 @@
 //! Runs a program with either kind of future, and records what it does.
+#![expect(clippy::redundant_async_block, reason = "the block makes an await indirect")]
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
