@@ -32,12 +32,10 @@ mod sync;
 mod failure;
 mod memory;
 mod stack;
-mod timer;
-mod tree;
 
 mod context;
-mod event;
 mod frame;
+mod notify;
 
 mod runtime;
 
@@ -50,16 +48,11 @@ mod trampoline;
 
 mod task;
 
-#[cfg(feature = "macros")]
-mod block;
-mod block_on;
 mod cancel;
 mod collect;
 mod scope;
 
 mod ext;
-#[cfg(cotask_loom)]
-mod model;
 #[cfg(not(target_family = "wasm"))]
 mod time;
 
@@ -83,9 +76,9 @@ pub use handles::{
     AwaitTry, CancelOnDrop, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend,
     TryHandle, promise, suspend,
 };
-#[cfg(cotask_loom)]
-pub use model::{model, model_with_preemptions};
 pub use runtime::job::JobState;
+#[cfg(cotask_loom)]
+pub use runtime::model::{model, model_with_preemptions};
 pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId};
 pub use scope::{
     AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
@@ -105,13 +98,10 @@ pub mod __private {
     #[cfg(feature = "macros")]
     pub use cotask_macros::expand_task_block;
 
-    #[cfg(feature = "macros")]
-    pub use crate::block::Expected;
-    pub use crate::block_on::block_on;
     #[cfg(all(feature = "macros", feature = "tracing"))]
     pub use crate::context::in_span;
     pub use crate::failure::{contain, report};
-    pub use crate::handles::spawn;
+    pub use crate::handles::{block_on, spawn};
     pub use crate::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::LocalQueue;
     pub use crate::runtime::blocked::block_in_place;
@@ -121,6 +111,8 @@ pub mod __private {
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
     pub use crate::runtime::preempt::inject_yields;
     pub use crate::runtime::signal::Signal;
+    #[cfg(feature = "macros")]
+    pub use crate::task::Expected;
     pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
 
     pub mod sync {

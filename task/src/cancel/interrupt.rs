@@ -7,8 +7,8 @@ use pin_project_lite::pin_project;
 
 use super::CancellationToken;
 use super::token::Token;
-use crate::event::Wait;
 use crate::failure::Cancelled;
+use crate::notify::event::Wait;
 use crate::runtime::job::{Boundary, Trigger};
 
 pin_project! {

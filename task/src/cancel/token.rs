@@ -7,10 +7,10 @@ use std::{fmt, iter, mem};
 
 use slab::Slab;
 
-use crate::event::{Event, Listener, ListenerKey, Wait};
 use crate::handles::CancelOnDrop;
+use crate::notify::event::{Event, Listener, ListenerKey, Wait};
+use crate::notify::tree::{flag_then_notify, shrink_if_empty};
 use crate::sync::Mutex;
-use crate::tree::{flag_then_notify, shrink_if_empty};
 
 /// A one-way signal that any thread can fire, for
 /// [`with_cancellation`](crate::TaskExt::with_cancellation).

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::CancelOnDrop;
-use crate::event::Wait;
+use crate::notify::event::Wait;
 use crate::runtime::job::{JobState, Node};
 
 /// A piece of concurrent work, without its result: something to watch, wait for or cancel.

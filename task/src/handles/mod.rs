@@ -1,6 +1,7 @@
 //! Handles to work that runs elsewhere, and the ways to wait for it.
 
 mod await_try;
+mod block_on;
 mod cancel_on_drop;
 mod job;
 mod promise;
@@ -10,6 +11,7 @@ mod shared;
 mod try_handle;
 
 pub use await_try::AwaitTry;
+pub use block_on::block_on;
 pub use cancel_on_drop::CancelOnDrop;
 pub use job::{Job, Join};
 pub use promise::{Promise, Suspend, promise, suspend};

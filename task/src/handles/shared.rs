@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use super::semi_future::ends_the_waiter;
 use super::{Job, PollTry, SemiFuture, TryHandle, value_or_rethrow};
-use crate::event::Wait;
 use crate::failure::{Exception, Try};
+use crate::notify::event::Wait;
 use crate::runtime::cell::JoinHandle;
 use crate::runtime::job::Node;
 use crate::runtime::park::park;

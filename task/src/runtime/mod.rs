@@ -10,6 +10,8 @@ pub(crate) mod current;
 pub(crate) mod executor;
 pub(crate) mod exit;
 pub(crate) mod job;
+#[cfg(cotask_loom)]
+pub(crate) mod model;
 pub(crate) mod park;
 pub(crate) mod preempt;
 pub(crate) mod signal;

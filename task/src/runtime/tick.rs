@@ -10,11 +10,11 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use crate::frame::{self, Interrupter};
+use crate::notify::timer::Timer;
 use crate::sync::global::Mutex;
 use crate::sync::global::atomic::AtomicBool;
 use crate::sync::global::atomic::Ordering::Relaxed;
 use crate::sync::per_thread;
-use crate::timer::Timer;
 
 pub(super) const PERIOD: Duration = Duration::from_millis(1);
 /// After this many checks it is cheaper to start the ticks.

@@ -10,7 +10,7 @@ use super::Scope;
 use super::failure::ScopeFailure;
 use super::group::Group;
 use crate::context::TaskContext;
-use crate::event::Wait;
+use crate::notify::event::Wait;
 use crate::runtime::job::Node;
 use crate::runtime::{Executor, ExecutorRef, current};
 

@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use crate::event::Event;
 use crate::failure::{FirstFailure, Try, catch, contain};
+use crate::notify::event::Event;
 use crate::runtime::job::Node;
 use crate::sync::Mutex;
 

@@ -4,8 +4,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use crate::notify::timer::Timer;
 use crate::runtime::{Alarm, current, preempt};
-use crate::timer::Timer;
 
 /// The time on the calling task's clock: its executor's, or else the system's.
 #[inline]

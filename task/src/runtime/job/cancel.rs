@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use super::state::Reach;
 use super::{ActiveJob, Node, Trigger};
+use crate::notify::timer::Timer;
+use crate::notify::tree::flag_then_notify;
 use crate::runtime::cell::CellRef;
 use crate::runtime::{Alarm, Clock};
 use crate::sync::global::thread;
-use crate::timer::Timer;
-use crate::tree::flag_then_notify;
 
 /// The timer thread flags a subtree itself only if that has no more nodes than this.
 const MOST_ON_TIMER_THREAD: usize = 2000;

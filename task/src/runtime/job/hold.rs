@@ -16,9 +16,9 @@ use slab::Slab;
 use super::cancel::Subscription;
 use super::{ActiveJob, Node};
 use crate::failure::contain;
+use crate::notify::tree::shrink_if_empty;
 use crate::runtime::current;
 use crate::sync::HAS_CLOCK;
-use crate::tree::shrink_if_empty;
 
 const SHORTEST_RECHECK: Duration = Duration::from_millis(1);
 const LONGEST_RECHECK: Duration = Duration::from_secs(1);

@@ -5,11 +5,11 @@ use std::{iter, mem, ptr};
 
 use super::Outcome;
 use super::node::{Child, Links, Node, ParentLink, Standing};
-use crate::event::Listener;
 use crate::failure::contain;
+use crate::notify::event::Listener;
+use crate::notify::tree::shrink_if_empty;
 use crate::runtime::Runnable;
 use crate::sync::MutexGuard;
-use crate::tree::shrink_if_empty;
 
 impl Node {
     /// Makes this a child that `parent` waits for.

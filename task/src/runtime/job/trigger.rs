@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Node;
-use crate::event::{Event, Wait};
+use crate::notify::event::{Event, Wait};
 use crate::runtime::Alarm;
 use crate::runtime::cell::TaskRef;
 use crate::sync::global::atomic::AtomicBool;

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use super::{LocalTask, ScopedTask, Task};
 use crate::handles::ScheduledTask;
 use crate::runtime::Executor;
-use crate::task::{LocalTask, ScopedTask, Task};
 
 /// Makes a task of an async block, whose awaits are direct like those of a [`#[task]`](macro@crate::task)
 /// function.

@@ -22,8 +22,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::{mem, process};
 
+use super::{SemiFuture, spawn};
 use crate::failure::Try;
-use crate::handles::{SemiFuture, spawn};
 use crate::runtime::ExecutorRef;
 use crate::runtime::signal::Signal;
 use crate::sync::Spinner;
