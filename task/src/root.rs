@@ -49,8 +49,11 @@ impl RootJob {
         let stage = body.project().stage;
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
         let trigger = Trigger::Thread { is_stranded: stop };
-        let poll =
-            || ActiveJob::enter_root(home, trigger, &self.0, cx.waker(), |job| stage.poll(job));
+        let poll = || {
+            ActiveJob::enter_root(home, trigger, &self.0, cx.waker(), |job| {
+                stage.poll(job, trigger)
+            })
+        };
         let result = ready!(frame::enter_root(poll));
         if let Some(node) = self.0.get() {
             node.close();

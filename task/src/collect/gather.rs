@@ -223,7 +223,11 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
                 let position = slot.position;
                 let mut child = slot.as_mut().project().child.as_pin_mut()?;
                 let must_stop = self.verdict.has_failed();
-                if child.is_fresh() && !must_stop && outer.is_some_and(is_holding_back) {
+                if child.is_fresh()
+                    && !must_stop
+                    && let Some(outer) = outer
+                    && is_holding_back(outer)
+                {
                     self.has_held_back = true;
                     return None;
                 }
@@ -271,7 +275,7 @@ impl<I, F: Future, T, B> Tally<I, F, T, B> {
 
 /// Whether no child may start in `job`. That gives the job a node, by which the collect will know
 /// if it is moved to another.
-#[inline]
+#[inline(always)]
 fn is_holding_back(job: &ActiveJob<'_>) -> bool {
     job.is_stopping() && job.node().is_cancelled()
 }

@@ -73,6 +73,11 @@ impl Sleep {
         if let Deadline::At(deadline) = self.deadline { Some(deadline) } else { None }
     }
 
+    #[inline]
+    pub(super) fn is_unstarted_and_longer_than(&self, limit: Duration) -> bool {
+        matches!(self.deadline, Deadline::After(duration) if duration > limit)
+    }
+
     /// Has the waker woken at the deadline, unless the executor's alarm says that it has passed.
     pub(super) fn poll_alarm(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let Some(deadline) = self.start() else { return Poll::Pending };

@@ -10,6 +10,9 @@ use super::{Sleep, sleep, sleep_until};
 use crate::failure::TimedOut;
 use crate::runtime::job::{Boundary, Trigger};
 
+/// A first poll seldom takes this long, so a longer timeout does not read the clock again after it.
+const FAR_OFF: Duration = Duration::from_millis(100);
+
 /// Runs `future` in place, and cancels it if it is still suspended `duration` after the first poll.
 ///
 /// It returns only when the future's children and clean-up have ended. The future is polled at
@@ -57,7 +60,11 @@ impl<F: Future> Future for Timeout<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let trigger = this.deadline.start().map_or(Trigger::Flag(false), Trigger::Deadline);
+        let is_far_off = this.deadline.is_unstarted_and_longer_than(FAR_OFF);
+        let trigger = match this.deadline.start() {
+            Some(time) => Trigger::Deadline { time, is_far_off },
+            None => Trigger::Flag(false),
+        };
         let value = ready!(this.boundary.poll(cx, trigger, |cx| this.deadline.poll_alarm(cx)));
         this.deadline.disarm();
         Poll::Ready(value.ok_or(TimedOut))

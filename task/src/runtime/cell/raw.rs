@@ -263,7 +263,7 @@ impl<F: Future> Typed<F> {
 
     unsafe fn poll(cell: RawCell, job: &ActiveJob<'_>) -> Poll<Outcome> {
         let poll = |mut stage: Pin<&mut Stage<F>>| {
-            let result = ready!(stage.as_mut().poll(job));
+            let result = ready!(stage.as_mut().poll(job, Trigger::Task(TaskRef(&cell))));
             let outcome = Outcome::of(&result);
             stage.keep_result(result);
             Poll::Ready(outcome)

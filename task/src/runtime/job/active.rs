@@ -238,7 +238,7 @@ impl<'a> ActiveJob<'a> {
 
 /// Its node.
 impl ActiveJob<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn existing_node(&self) -> Option<&Node> {
         match &self.trigger {
             Trigger::Task(task) => task.existing_node(),
@@ -296,7 +296,7 @@ impl ActiveJob<'_> {
     }
 
     /// [`Self::is_cancelled`] in a few loads. It may miss a deadline that has passed in this poll.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_stopping(&self) -> bool {
         if self.is_winding_down() {
             return true;

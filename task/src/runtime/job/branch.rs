@@ -47,7 +47,7 @@ impl<F: Future> Branch<F> {
             this.node,
             waker,
             #[inline(always)]
-            |job| this.stage.poll_with::<true>(job),
+            |job| this.stage.poll_with::<true>(job, trigger),
         );
         if this.node.get().is_some() {
             after_poll(this.node, polled.is_ready(), waker);

@@ -73,10 +73,10 @@ impl Node {
             (Trigger::Signal(signal), _) => {
                 Some(Subscription::to(signal.alarm(), &self.clone().into()))
             }
-            (Trigger::Deadline(time), None) => {
+            (Trigger::Deadline { time, .. }, None) => {
                 Some(Subscription::at(time, None, &Arc::new(Expiry(self.clone())).into()))
             }
-            (Trigger::Deadline(time), clock) => {
+            (Trigger::Deadline { time, .. }, clock) => {
                 Some(Subscription::at(time, clock, &self.clone().into()))
             }
             _ => None,

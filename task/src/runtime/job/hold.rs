@@ -54,7 +54,9 @@ impl Hold {
 
     #[inline]
     pub(crate) fn release(&mut self) {
-        self.0 = None;
+        if self.0.is_some() {
+            self.0 = None;
+        }
     }
 
     #[cold]

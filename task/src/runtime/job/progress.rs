@@ -1,6 +1,6 @@
 //! Decides when a job polls its body, and when a cancellation drops it.
 
-use super::{ActiveJob, Node};
+use super::{ActiveJob, Node, Trigger};
 use crate::frame;
 use crate::runtime::preempt;
 
@@ -23,6 +23,7 @@ pub(super) struct Progress {
     /// Its own trigger has fired, and it has acted on that.
     is_stopped: bool,
     held: Held,
+    doubt: Doubt,
     /// The last poll found an idle task beside a hold, which may need something that the task has.
     may_drop_tasks: bool,
 }
@@ -36,7 +37,7 @@ enum Phase {
     /// As above, but it was cancelled, and had run for a whole time slice. The next forced yield ends it.
     PreemptedForLastTime,
     /// Cancelled and held.
-    WindingDown(Doubt),
+    WindingDown,
     /// A job above is winding down, and nothing holds this one. It leaves its body alone, in case
     /// that job only borrows it and now ends. Another such poll shows that a sibling is awaited,
     /// which may need something that the body has, so the body is dropped then.
@@ -63,8 +64,13 @@ enum Held {
 }
 
 impl Progress {
-    pub(super) const FRESH: Self =
-        Self { phase: Phase::Fresh, is_stopped: false, held: Held::No, may_drop_tasks: false };
+    pub(super) const FRESH: Self = Self {
+        phase: Phase::Fresh,
+        is_stopped: false,
+        held: Held::No,
+        doubt: Doubt::None,
+        may_drop_tasks: false,
+    };
 
     #[inline(always)]
     pub(super) fn is_fresh(self) -> bool {
@@ -96,8 +102,8 @@ impl Progress {
     }
 
     #[inline(always)]
-    pub(super) fn before_poll(&mut self, job: &ActiveJob<'_>) -> Step {
-        let has_fired = job.trigger().is_set();
+    pub(super) fn before_poll(&mut self, job: &ActiveJob<'_>, trigger: Trigger<'_>) -> Step {
+        let has_fired = trigger.is_set();
         if has_fired || self.is_stopped || job.is_winding_down() || self.was_preempted() {
             return self.before_unusual_poll(job, has_fired);
         }
@@ -106,7 +112,7 @@ impl Progress {
 
     /// The body has answered `Pending`.
     #[inline(always)]
-    pub(super) fn after_poll(&mut self, job: &ActiveJob<'_>) -> Step {
+    pub(super) fn after_poll(&mut self, job: &ActiveJob<'_>, trigger: Trigger<'_>) -> Step {
         let was_held = self.is_held();
         self.held = if job.is_held() {
             Held::Surely
@@ -115,7 +121,11 @@ impl Progress {
         } else {
             Held::No
         };
-        let has_fired = self.is_stopped || job.trigger().has_fired(|| job.now());
+        let has_fired = match trigger {
+            // If it has passed after all, its timer fires at once, and the clock is read then.
+            Trigger::Deadline { is_far_off: true, .. } if !job.was_preempted() => false,
+            _ => self.is_stopped || trigger.has_fired(|| job.now()),
+        };
         if has_fired || job.is_winding_down() || job.was_preempted() {
             return self.after_unusual_poll(job, has_fired, was_held);
         }
@@ -123,6 +133,7 @@ impl Progress {
         Step::Suspend
     }
 
+    #[cold]
     fn held_unseen(self, job: &ActiveJob<'_>) -> Held {
         let is_hidden = job.existing_node().is_some_and(|node| node.state.has_hidden_holds());
         let is_passed_over = self.held == Held::Surely && !preempt::has_tokio_budget();
@@ -154,8 +165,8 @@ impl Progress {
         job.begin_winding_down();
         // Tasks that stand side by side wind down on their slow path.
         frame::raise_interrupt();
-        if !matches!(self.phase, Phase::WindingDown(_)) {
-            self.phase = Phase::WindingDown(Doubt::None);
+        if self.phase != Phase::WindingDown {
+            (self.phase, self.doubt) = (Phase::WindingDown, Doubt::None);
             job.existing_node().into_iter().for_each(Node::wake_hidden_holds);
         }
     }
@@ -196,21 +207,18 @@ impl Progress {
     }
 
     fn wait_for_holds(&mut self, job: &ActiveJob<'_>, has_fired: bool) -> Step {
-        let doubt = match self.phase {
-            Phase::WindingDown(doubt) if self.is_stopped || !has_fired => doubt,
+        if self.phase != Phase::WindingDown || (has_fired && !self.is_stopped) {
             // The holds have yet to hear of the cancellation. To poll them again from here, and not
             // from the root, would take quadratic time if many nested jobs did so.
-            _ => {
-                if has_fired {
-                    self.stop_subtree(job);
-                }
-                self.phase = Phase::Suspended;
-                job.waker().wake_by_ref();
-                return Step::Suspend;
+            if has_fired {
+                self.stop_subtree(job);
             }
-        };
+            self.phase = Phase::Suspended;
+            job.waker().wake_by_ref();
+            return Step::Suspend;
+        }
         let hidden = job.existing_node().filter(|node| node.state.has_hidden_holds());
-        let doubt = match (self.held, doubt, hidden) {
+        self.doubt = match (self.held, self.doubt, hidden) {
             (Held::Surely, Doubt::Asked(_), _) => Doubt::JustAnswered,
             (Held::Surely, ..) => Doubt::None,
             // A combinator may wake itself whenever it is asked, so to ask at once could never end.
@@ -231,10 +239,9 @@ impl Progress {
                 Doubt::Asked(1)
             }
         };
-        if matches!(doubt, Doubt::Asked(_)) {
+        if matches!(self.doubt, Doubt::Asked(_)) {
             job.waker().wake_by_ref();
         }
-        self.phase = Phase::WindingDown(doubt);
         Step::Suspend
     }
 

@@ -7,7 +7,7 @@ use pin_project_lite::pin_project;
 
 use super::idle_task::WindDownPoll;
 use super::progress::{Progress, Step};
-use super::{ActiveJob, Node};
+use super::{ActiveJob, Node, Trigger};
 use crate::failure::{Exception, Try, catch, contain};
 use crate::runtime::preempt;
 
@@ -27,9 +27,15 @@ impl<F: Future> Stage<F> {
 
     /// Advances `job`, which is the current job. It gives a plain cancellation if, and only if, it
     /// has dropped the body.
+    ///
+    /// `trigger` is the job's own. As an argument its kind is known where this is inlined.
     #[inline(always)]
-    pub(crate) fn poll(self: Pin<&mut Self>, job: &ActiveJob<'_>) -> Poll<Try<F::Output>> {
-        self.poll_with::<false>(job)
+    pub(crate) fn poll(
+        self: Pin<&mut Self>,
+        job: &ActiveJob<'_>,
+        trigger: Trigger<'_>,
+    ) -> Poll<Try<F::Output>> {
+        self.poll_with::<false>(job, trigger)
     }
 
     /// With `MAY_YIELD`, the start of the body is a point at which a busy task is made to yield.
@@ -37,10 +43,11 @@ impl<F: Future> Stage<F> {
     pub(super) fn poll_with<const MAY_YIELD: bool>(
         mut self: Pin<&mut Self>,
         job: &ActiveJob<'_>,
+        trigger: Trigger<'_>,
     ) -> Poll<Try<F::Output>> {
         if let StageProjection::Running { body, progress } = self.as_mut().project() {
             let result = 'ended: {
-                let mut step = progress.before_poll(job);
+                let mut step = progress.before_poll(job, trigger);
                 if step == Step::PollBody {
                     let _wind_down = job
                         .is_winding_down()
@@ -52,7 +59,7 @@ impl<F: Future> Stage<F> {
                             Ok(Poll::Pending) => {}
                         }
                     }
-                    step = progress.after_poll(job);
+                    step = progress.after_poll(job, trigger);
                 }
                 if step == Step::Suspend {
                     return Poll::Pending;

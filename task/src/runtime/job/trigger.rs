@@ -11,6 +11,7 @@ use crate::sync::global::atomic::AtomicBool;
 
 /// Any thread that runs beneath the job may look at this.
 #[derive(Clone, Copy)]
+#[repr(u8)] // A tag of its own is quicker to write and to match than one in a niche.
 pub(crate) enum Trigger<'a> {
     /// The job is a started task, which its handles and its executor can cancel.
     Task(TaskRef<'a>),
@@ -28,7 +29,11 @@ pub(crate) enum Trigger<'a> {
         is_other_woken: &'a AtomicBool,
     },
     /// A time on the job's clock. The body gets one more poll when it has passed.
-    Deadline(Instant),
+    Deadline {
+        time: Instant,
+        /// The time was set for this poll, and is unlikely to pass in it.
+        is_far_off: bool,
+    },
     Signal(&'a dyn Signal),
 }
 
@@ -65,7 +70,7 @@ impl Trigger<'_> {
             Self::Thread { is_stranded: flag }
             | Self::Flag(flag)
             | Self::Sibling { must_stop: flag, .. } => flag,
-            Self::Shield | Self::Deadline(_) => false,
+            Self::Shield | Self::Deadline { .. } => false,
             Self::Signal(signal) => signal.has_fired(),
         }
     }
@@ -73,7 +78,7 @@ impl Trigger<'_> {
     #[inline(always)]
     pub(super) fn has_fired(&self, now: impl FnOnce() -> Instant) -> bool {
         match *self {
-            Self::Deadline(deadline) => now() >= deadline,
+            Self::Deadline { time, .. } => now() >= time,
             _ => self.is_set(),
         }
     }
@@ -83,7 +88,7 @@ impl Trigger<'_> {
     pub(super) fn is_inert(&self) -> bool {
         matches!(
             self,
-            Self::Flag(false) | Self::Sibling { must_stop: false, .. } | Self::Deadline(_)
+            Self::Flag(false) | Self::Sibling { must_stop: false, .. } | Self::Deadline { .. }
         )
     }
 
