@@ -39,7 +39,8 @@ const TIMER_RESOLUTION: Duration = Duration::from_millis(1);
 /// # Dropping
 ///
 /// Dropping it stops nothing, and it does not keep the runtime running. Once that has shut down, a
-/// task is cancelled when it is next queued, and its clean-up runs on a fallback thread.
+/// task is cancelled when it is next queued, and is dropped on a fallback thread, which runs its
+/// clean-up. A program that ends waits up to two seconds for that.
 #[derive(Clone, Debug)]
 pub struct TokioExecutor {
     executor: ExecutorRef,
@@ -48,7 +49,7 @@ pub struct TokioExecutor {
 executor_handle!(TokioExecutor);
 
 impl TokioExecutor {
-    /// An executor whose jobs run on `runtime`.
+    /// An executor whose runnables run on `runtime`.
     pub fn new(runtime: Handle) -> Self {
         Self { executor: ExecutorRef::from_arc(Arc::new(Runtime(runtime))) }
     }
@@ -68,8 +69,8 @@ impl TokioExecutor {
 struct Runtime(Handle);
 
 impl Executor for Runtime {
-    fn submit(&self, job: Runnable) {
-        self.0.submit(job);
+    fn submit(&self, runnable: Runnable) {
+        self.0.submit(runnable);
     }
 
     fn clock(&self) -> Option<Arc<dyn Clock>> {

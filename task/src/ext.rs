@@ -26,9 +26,9 @@ pub trait TaskExt: IntoFuture + Sized {
 
     /// Cancels this when `token` fires, or when the awaiting task is cancelled.
     ///
-    /// Cancellation never unwinds. It acts when the future is suspended: its children, shields and
-    /// clean-up end first, and then it is dropped. If the token has fired already, the future never
-    /// runs. A value or a panic that it does produce beats the cancellation.
+    /// Cancellation never unwinds. It acts when the future is suspended: the children, shields and
+    /// clean-up that it awaits end first, and then it is dropped. If the token has fired already,
+    /// the future never runs. A value or a panic that it does produce beats the cancellation.
     #[inline]
     fn with_cancellation(self, token: CancellationToken) -> WithCancellation<Self::IntoFuture> {
         WithCancellation::new(self.into_future(), token)
@@ -51,7 +51,8 @@ pub trait TaskExt: IntoFuture + Sized {
     }
 
     /// Keeps cancellation away from this, once it has been polled. A cancelled caller waits for it,
-    /// receives its value, and ends at its own next suspension. See [`Guarded`] for a drop.
+    /// receives its value, and ends at its own next suspension. In a task that is cancelled already
+    /// it never starts. See [`Guarded`] for a drop.
     fn shield(self) -> Guarded<Self::Output>
     where
         Self::IntoFuture: Send + 'static,
@@ -61,7 +62,8 @@ pub trait TaskExt: IntoFuture + Sized {
     }
 
     /// Runs `clean_up`, shielded, after this has returned, panicked, been cancelled or been
-    /// dropped. It is armed by the first poll. See [`Guarded`] for where it runs.
+    /// dropped. It is armed by the first poll. If the task is cancelled by then, only the clean-up
+    /// runs. See [`Guarded`] for where it runs.
     ///
     /// ```
     /// use std::time::Duration;
@@ -86,7 +88,9 @@ pub trait TaskExt: IntoFuture + Sized {
     }
 
     /// Lets a cancelled caller go at once. This then runs on to its end as a detached task, on the
-    /// caller's executor, and its value is dropped. A drop after the first poll does the same.
+    /// caller's executor, and its value is dropped. A drop after the first poll does the same. Under
+    /// `blocking_wait`, or with no executor, it goes to the current tokio runtime (with the `tokio`
+    /// feature), or else to a fallback thread.
     fn detach_on_cancel(self) -> DetachOnCancel<Self::Output>
     where
         Self::IntoFuture: Send + 'static,

@@ -39,10 +39,7 @@ mod notify;
 
 mod runtime;
 
-mod ambient;
 mod handles;
-mod root;
-mod yielding;
 
 mod trampoline;
 
@@ -56,7 +53,6 @@ mod ext;
 #[cfg(not(target_family = "wasm"))]
 mod time;
 
-pub use ambient::{async_backtrace, check_cancelled, current_executor, is_cancelled};
 pub use cancel::{
     CancelCallback, CancelOn, Cancellation, CancellationToken, DetachOnCancel, Exit, Guarded,
     WithCancellation, bracket,
@@ -76,9 +72,11 @@ pub use handles::{
     AwaitTry, CancelOnDrop, Job, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend,
     TryHandle, promise, suspend,
 };
+pub use runtime::ambient::{async_backtrace, check_cancelled, current_executor, is_cancelled};
 pub use runtime::job::JobState;
 #[cfg(cotask_loom)]
 pub use runtime::model::{model, model_with_preemptions};
+pub use runtime::yielding::{YieldNow, yield_now};
 pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId};
 pub use scope::{
     AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
@@ -90,7 +88,6 @@ pub use time::{
     timeout, timeout_at,
 };
 pub use trampoline::WithStackLimit;
-pub use yielding::{YieldNow, yield_now};
 
 /// For the code that `#[task]` writes, and for the sibling crates. Not a public interface.
 #[doc(hidden)]
@@ -102,7 +99,6 @@ pub mod __private {
     pub use crate::context::in_span;
     pub use crate::failure::{contain, report};
     pub use crate::handles::{block_on, spawn};
-    pub use crate::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::LocalQueue;
     pub use crate::runtime::blocked::block_in_place;
     pub use crate::runtime::cell::spawn_must_finish;
@@ -110,6 +106,7 @@ pub mod __private {
     #[cfg(feature = "tokio")]
     pub use crate::runtime::executor::tokio_runtime::tokio_worker_flavor;
     pub use crate::runtime::preempt::inject_yields;
+    pub use crate::runtime::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::signal::Signal;
     #[cfg(feature = "macros")]
     pub use crate::task::Expected;

@@ -128,12 +128,12 @@ impl Canceller {
                 _ = blocking_wait(running);
             }
             Self::FailingSibling => {
-                let fail = started.map(|()| Err::<(), _>(announce()));
+                let fail = started.map(|()| announce()).map(Err::<(), ()>);
                 assert!(blocking_wait(try_collect_tuple((task.map(Ok), fail))).is_err());
             }
             Self::FailingScope => {
                 let failed = try_scope(|s| {
-                    s.launch(started.map(move |()| Err::<(), _>(announce())));
+                    s.launch(started.map(move |()| announce()).map(Err::<(), ()>));
                     task.map(Ok)
                 });
                 assert!(blocking_wait(failed).is_err());

@@ -171,9 +171,11 @@ fn a_select_loop_that_keeps_arming_clean_up_or_opening_scopes_ends() {
 
 #[test]
 fn under_a_cancellation_nothing_starts_but_clean_up() {
+    type Starter<'a> = &'a (dyn Fn(Task<()>, Task<()>) -> Task<()> + Sync);
+
     everywhere(|_| async {
         let pool = CpuThreadPool::new(1);
-        let starters: [&(dyn Fn(Task<()>, Task<()>) -> Task<()> + Sync); 6] = [
+        let starters: [Starter<'_>; 6] = [
             &|body, clean_up| Task::new(body.finally(clean_up)),
             &|body, clean_up| Task::new(bracket((), |()| body.into(), |(), _| clean_up)),
             &|body, clean_up| Task::new(join(body.shield(), clean_up).map(drop)),

@@ -27,7 +27,9 @@ impl Deadlock {
 
 impl fmt::Display for Deadlock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("deadlock: no job is queued, no timer is set, and no thread has woken a task")?;
+        f.write_str(
+            "deadlock: nothing is queued, no timer is set, and no thread has woken a task",
+        )?;
         self.backtraces.iter().try_for_each(|trace| write!(f, "\na task is stuck in:\n{trace}"))
     }
 }

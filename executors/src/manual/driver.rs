@@ -1,4 +1,4 @@
-//! Runs the jobs of a manual executor and moves its clock, until they end or are stuck.
+//! Runs the runnables of a manual executor and moves its clock, until they end or are stuck.
 
 use std::iter;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ impl Driver {
         self.queue.run_one_of(usize::MAX)
     }
 
-    /// Runs a job for each item, until none is queued.
+    /// Runs a runnable for each item, until none is queued.
     pub(super) fn steps(&self) -> impl Iterator<Item = ()> {
         iter::from_fn(|| self.step().then_some(()))
     }
@@ -49,7 +49,7 @@ impl Driver {
             match self.queue.clock.next_deadline() {
                 Some(_) if self.waits_for_outside_work(patience) => {}
                 Some(deadline) => self.queue.clock.move_to(deadline),
-                None if self.queue.wait_for_job(patience) || is_done() => {}
+                None if self.queue.wait_for_runnable(patience) || is_done() => {}
                 None => return Err(self.deadlock()),
             }
         }
@@ -63,7 +63,7 @@ impl Driver {
             // A task wakes its waiter before it ends.
             return self.queue.len() > 0;
         }
-        if !self.queue.wait_for_job(patience) {
+        if !self.queue.wait_for_runnable(patience) {
             outside.give_up();
         }
         true

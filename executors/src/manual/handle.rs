@@ -12,9 +12,9 @@ use super::Deadlock;
 use super::driver::Driver;
 use crate::handle::executor_handle;
 
-/// An executor for tests. It runs jobs only when told to, on the calling thread, and its tasks'
-/// timers follow a virtual clock. A job is one step of a task. Clones are handles to the same
-/// executor.
+/// An executor for tests. It runs tasks only when told to, on the calling thread, and its tasks'
+/// timers follow a virtual clock. A [runnable](cotask_task::Runnable) is one step of a task. Clones
+/// are handles to the same executor.
 ///
 /// ```
 /// use std::time::Duration;
@@ -43,13 +43,13 @@ pub struct ManualExecutor {
 executor_handle!(ManualExecutor);
 
 impl ManualExecutor {
-    /// An executor that runs its jobs first in, first out. The jitter of retries is the same in
+    /// An executor that runs its tasks first in, first out. The jitter of retries is the same in
     /// every run.
     pub fn new() -> Self {
         Self::with_seed(None)
     }
 
-    /// An executor that picks each job at random from those that are queued.
+    /// An executor that picks each runnable at random from those that are queued.
     ///
     /// The order, and the jitter of retries, depend on `seed` alone. So a test that involves no
     /// other thread, clock or source of randomness replays exactly.
@@ -75,29 +75,30 @@ impl ManualExecutor {
     }
 
     /// Sets how much real time an idle executor gives other threads to wake a task, before it calls
-    /// that a deadlock, or moves its clock past work that it awaits on another executor. The default is two seconds. A test with no other thread can use zero.
+    /// that a deadlock, or moves its clock past work that it awaits on another executor. The
+    /// default is two seconds. A test with no other thread can use zero.
     #[must_use]
     pub fn with_patience(self, patience: Duration) -> Self {
         *self.driver.patience.lock() = patience;
         self
     }
 
-    /// Runs one job, and returns whether there was one. A task's panic goes to its handle.
+    /// Runs one runnable, and returns whether there was one. A task's panic goes to its handle.
     pub fn step(&self) -> bool {
         self.driver.step()
     }
 
-    /// Runs the jobs that are queued now, but none that those queue, and returns how many ran.
+    /// Runs the runnables that are queued now, but none that those queue, and returns how many ran.
     pub fn run(&self) -> usize {
         (1..=self.queued()).rev().take_while(|&left| self.driver.queue.run_one_of(left)).count()
     }
 
-    /// Runs jobs until none is queued, and returns how many ran. The clock stands still.
+    /// Runs runnables until none is queued, and returns how many ran. The clock stands still.
     pub fn drain(&self) -> usize {
         self.driver.steps().count()
     }
 
-    /// Moves the clock on by `duration`, and returns how many jobs ran.
+    /// Moves the clock on by `duration`, and returns how many runnables ran.
     ///
     /// It [drains](Self::drain) first, and again at each deadline on the way, so each task sees the
     /// time that it waited for. Timers with the same deadline fire in the order in which they were
@@ -110,19 +111,19 @@ impl ManualExecutor {
     pub fn advance(&self, duration: Duration) -> usize {
         let clock = &self.driver.queue.clock;
         let target = clock.now().checked_add(duration).expect("the clock cannot advance that far");
-        let mut jobs_run = self.drain();
+        let mut steps_run = self.drain();
         while clock.now() < target {
             clock.move_to(clock.next_deadline().map_or(target, |deadline| deadline.min(target)));
-            jobs_run += self.drain();
+            steps_run += self.drain();
         }
-        jobs_run
+        steps_run
     }
 
     /// Runs `future` as a task, and the other tasks with it, until it has ended.
     ///
-    /// Whenever no job is queued, the clock jumps to the next deadline. If a task awaits one on
-    /// another executor, that first gets the executor's [patience](Self::with_patience) to end in. The
-    /// clock waits for no other thread, and does not move while a task keeps yielding.
+    /// Whenever no runnable is queued, the clock jumps to the next deadline. If a task awaits one
+    /// on another executor, that first gets the executor's [patience](Self::with_patience) to end
+    /// in. The clock waits for no other thread, and does not move while a task keeps yielding.
     ///
     /// The future must be `Send + 'static`. To test a task that borrows, move its data into an
     /// async block and await it there.
@@ -155,8 +156,9 @@ impl ManualExecutor {
     ///
     /// # Errors
     ///
-    /// If no job is queued, no timer is set, and no other thread wakes a task within the executor's
-    /// [patience](Self::with_patience). The stuck tasks are polled again, to see where they are.
+    /// If no runnable is queued, no timer is set, and no other thread wakes a task within the
+    /// executor's [patience](Self::with_patience). The stuck tasks are polled again, to see where
+    /// they are.
     ///
     /// # Panics
     ///
@@ -184,7 +186,7 @@ impl ManualExecutor {
         self.now() - self.driver.began
     }
 
-    /// How many jobs are queued.
+    /// How many runnables are queued.
     pub fn queued(&self) -> usize {
         self.driver.queue.len()
     }

@@ -1,4 +1,4 @@
-//! The jobs of a manual executor, and the choice of the next.
+//! The runnables of a manual executor, and the choice of the next.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -24,8 +24,8 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    jobs: VecDeque<Runnable>,
-    /// Picks the next job, if that is not simply the oldest.
+    runnables: VecDeque<Runnable>,
+    /// Picks the next runnable, if that is not simply the oldest.
     shuffle: Option<Rng>,
     is_awaited: bool,
     is_woken: bool,
@@ -44,36 +44,36 @@ impl Queue {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.state.lock().jobs.len()
+        self.state.lock().runnables.len()
     }
 
-    /// Runs one of the `oldest` jobs, if there are any. The rest of those stay the oldest.
+    /// Runs one of the `oldest` runnables, if there are any. The rest of those stay the oldest.
     pub(super) fn run_one_of(&self, oldest: usize) -> bool {
         let mut state = self.state.lock();
-        let candidates = oldest.min(state.jobs.len());
+        let candidates = oldest.min(state.runnables.len());
         let shuffle = state.shuffle.as_mut().filter(|_| candidates > 1);
         // Drawn as a `u64`, so that a seed means the same on every target.
         let index = shuffle.map_or(0, |shuffle| shuffle.u64(..candidates as u64) as usize);
-        let Some(job) = state.jobs.swap_remove_front(index) else { return false };
+        let Some(runnable) = state.runnables.swap_remove_front(index) else { return false };
         drop(state);
-        self.holder.hold(|| job.run());
+        self.holder.hold(|| runnable.run());
         true
     }
 
-    /// Blocks until another thread has queued a job or woken the queue, and returns whether one did
-    /// in time.
-    pub(super) fn wait_for_job(&self, patience: Duration) -> bool {
+    /// Blocks until another thread has queued a runnable or woken the queue, and returns whether
+    /// one did in time.
+    pub(super) fn wait_for_runnable(&self, patience: Duration) -> bool {
         block_in_place(|| {
             let (mut state, mut is_late) = (self.state.lock(), false);
-            while state.jobs.is_empty() && !state.is_woken && !is_late {
+            while state.runnables.is_empty() && !state.is_woken && !is_late {
                 state.is_awaited = true;
                 (state, is_late) = self.submitted.wait_for(state, patience);
             }
-            mem::take(&mut state.is_woken) || !state.jobs.is_empty()
+            mem::take(&mut state.is_woken) || !state.runnables.is_empty()
         })
     }
 
-    /// Cancels the queued jobs, and all that come later.
+    /// Cancels the queued runnables, and all that come later.
     pub(super) fn close(&self) {
         let open =
             mem::replace(&mut *self.state.lock(), State { is_closed: true, ..State::default() });
@@ -91,13 +91,13 @@ impl Wake for Queue {
 
 // `has_waiting_work` stays false: yielding after a slice of real time would spoil a replay.
 impl Executor for Queue {
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         let mut state = self.state.lock();
         if state.is_closed {
             drop(state);
-            return drop(job);
+            return drop(runnable);
         }
-        state.jobs.push_back(job);
+        state.runnables.push_back(runnable);
         if mem::take(&mut state.is_awaited) {
             self.submitted.notify_all();
         }

@@ -20,8 +20,8 @@ use crate::task::ScopedTask;
 /// The future of [`shield`](crate::TaskExt::shield), [`finally`](crate::TaskExt::finally) and
 /// [`bracket`]: work that, once it is armed, is seen through to its end.
 ///
-/// It runs in place. If the task that awaits it is cancelled, that task is polled until the work has
-/// ended, and only then dropped.
+/// It runs in place. If the task that awaits it is cancelled, that task is polled until the work
+/// has ended, and only then dropped.
 ///
 /// # Dropping
 ///

@@ -14,6 +14,9 @@ use super::gather::{Gather, UNLIMITED};
 /// only those that are woken are polled again. They may borrow. To run them in parallel, give each
 /// a [`schedule_on`](crate::Task::schedule_on).
 ///
+/// If the caller is cancelled, no more children start, and the others end each on its own. The
+/// values are given only if every child has one.
+///
 /// ```
 /// use cotask::{CpuThreadPool, Task, blocking_wait, collect_all};
 ///

@@ -18,7 +18,7 @@ static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
 pub enum Failure {
     /// A panic in a detached task, in a second sibling, or in a destructor or callback.
     UnreceivedPanic(Exception),
-    /// An executor is held up. The text says what it waits for.
+    /// An executor is held up, or the program is ending with clean-up undone. The text says which.
     Stalled(String),
 }
 

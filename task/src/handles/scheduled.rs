@@ -16,7 +16,8 @@ use crate::runtime::{ExecutorRef, current};
 /// A task that is bound to an executor, from [`Task::schedule_on`](crate::Task::schedule_on).
 ///
 /// Awaiting it queues it there as a child of the awaiting task, which then resumes on its own
-/// executor. The child inherits its parent's context and cancellation.
+/// executor. The child inherits its parent's context and cancellation, and never starts if the
+/// parent is cancelled already.
 ///
 /// # Dropping
 ///

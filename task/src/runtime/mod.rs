@@ -2,8 +2,9 @@
 //!
 //! Four modules refer to one another, and form one layer: an [`executor`] runs [`cell`]s; a cell is
 //! a [`job`]; a job may own cells; and [`current`] says which job and executor the caller is in.
-//! [`blocked`], [`exit`], [`park`] and [`preempt`] stand on top of them.
+//! The others stand on top of them.
 
+pub(crate) mod ambient;
 pub(crate) mod blocked;
 pub(crate) mod cell;
 pub(crate) mod current;
@@ -14,8 +15,10 @@ pub(crate) mod job;
 pub(crate) mod model;
 pub(crate) mod park;
 pub(crate) mod preempt;
+pub(crate) mod root;
 pub(crate) mod signal;
 mod tick;
+pub(crate) mod yielding;
 
 pub use cell::{Next, Roster, Runnable, RunnableId};
 pub use executor::{Alarm, Clock, Executor, ExecutorRef, LocalQueue};

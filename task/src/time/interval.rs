@@ -28,7 +28,7 @@ use super::{Sleep, now, sleep, sleep_until};
 ///
 /// # Panics
 ///
-/// If `period` is zero. A tick panics as a [`sleep`] does.
+/// If `period` is zero. A tick panics as a [`sleep()`] does.
 #[track_caller]
 pub fn interval(period: Duration) -> Interval {
     assert!(!period.is_zero(), "an interval needs a period of more than zero");

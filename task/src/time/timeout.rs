@@ -29,7 +29,7 @@ const FAR_OFF: Duration = Duration::from_millis(100);
 ///
 /// # Panics
 ///
-/// It rethrows the future's panic. Its timer panics as a [`sleep`] does.
+/// It rethrows the future's panic. Its timer panics as a [`sleep()`] does.
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { boundary: Boundary::new(future.into_future()), deadline: sleep(duration) }

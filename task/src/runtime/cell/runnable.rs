@@ -23,8 +23,8 @@ per_thread! {
 
 /// One step of a task, as an [`Executor`] receives it.
 ///
-/// Dropping it cancels the task, so that its handle resolves. A task that has not started is dropped
-/// there and then. Any other is dropped on a fallback thread, which also runs its clean-up.
+/// Dropping it cancels the task, so that its handle resolves. A task that has not started is
+/// dropped there and then. Any other is dropped on a fallback thread, which also runs its clean-up.
 #[must_use = "dropping a `Runnable` cancels its task"]
 pub struct Runnable(RawCell);
 
@@ -110,7 +110,7 @@ impl Runnable {
         !self.0.state().load().is_unclaimed()
     }
 
-    /// Asks its task to stop. The job must still be run or dropped.
+    /// Asks its task to stop. The runnable must still be run or dropped.
     pub fn cancel(&self) {
         self.0.cancel();
     }
@@ -163,7 +163,8 @@ impl Running {
             header.context.with_mut(|context| context::switch_to(unsafe { &*context }, poll))
         };
         let poll = |waker: &Waker| ActiveJob::enter_root(&home, trigger, &unused, waker, in_job);
-        // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this call.
+        // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this
+        // call.
         let running = unsafe { &*RUNNING.with(ptr::from_ref) };
         with_replaced(running, self, || with_waker(self.cell, poll))
     }

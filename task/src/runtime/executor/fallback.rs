@@ -33,54 +33,55 @@ pub fn fallback_thread() -> ExecutorRef {
     ExecutorRef::stand_in(Arc::new(FallbackThread))
 }
 
-/// One thread for the process, started by the first job.
+/// One thread for the process, started by the first runnable.
 pub(crate) struct FallbackThread;
 
 impl Executor for FallbackThread {
-    /// With no thread to be had, the caller runs the job, after any that it is running already.
+    /// With no thread to be had, the caller runs it, after any that it is running already.
     #[cfg(target_family = "wasm")]
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         use std::cell::RefCell;
         use std::collections::VecDeque;
         use std::iter;
 
         per_thread! {
-            static JOBS: RefCell<VecDeque<Runnable>> = RefCell::new(VecDeque::new());
+            static RUNNABLES: RefCell<VecDeque<Runnable>> = RefCell::new(VecDeque::new());
         }
-        _ = JOBS.try_with(|jobs| {
-            jobs.borrow_mut().push_back(job);
+        _ = RUNNABLES.try_with(|runnables| {
+            runnables.borrow_mut().push_back(runnable);
             if !is_fallback_thread() {
-                let next = || jobs.borrow_mut().pop_front();
-                iter::from_fn(next).for_each(|job| run_here((job, Due::on_fallback_thread())));
+                let next = || runnables.borrow_mut().pop_front();
+                iter::from_fn(next)
+                    .for_each(|runnable| run_here((runnable, Due::on_fallback_thread())));
                 IS_FALLBACK.with(|is_fallback| is_fallback.set(false));
             }
         });
     }
 
     #[cfg(not(target_family = "wasm"))]
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         use crate::sync::{MODELLING, global, thread};
 
-        static JOBS: global::LazyLock<global::mpsc::Sender<(Runnable, Due)>> =
+        static RUNNABLES: global::LazyLock<global::mpsc::Sender<(Runnable, Due)>> =
             global::LazyLock::new(|| {
-                let (sender, jobs) = global::mpsc::channel();
+                let (sender, runnables) = global::mpsc::channel();
                 global::thread::Builder::new()
                     .name("cotask-fallback".into())
-                    .spawn(move || jobs.into_iter().for_each(run_here))
+                    .spawn(move || runnables.into_iter().for_each(run_here))
                     .expect("cannot start the fallback thread");
                 sender
             });
         let due = Due::on_fallback_thread();
         if MODELLING {
             // No thread may outlive a model.
-            thread::spawn(|| run_here((job, due)));
+            thread::spawn(|| run_here((runnable, due)));
         } else {
-            JOBS.send((job, due)).expect("the fallback thread never stops");
+            RUNNABLES.send((runnable, due)).expect("the fallback thread never stops");
         }
     }
 }
 
-fn run_here((job, _due): (Runnable, Due)) {
+fn run_here((runnable, _due): (Runnable, Due)) {
     IS_FALLBACK.with(|is_fallback| is_fallback.set(true));
-    job.run();
+    runnable.run();
 }

@@ -19,14 +19,15 @@ pub struct LocalQueue {
 
 #[derive(Debug)]
 enum State {
-    Open { jobs: VecDeque<Runnable>, owner: Arc<Waker> },
+    Open { runnables: VecDeque<Runnable>, owner: Arc<Waker> },
     Closed { successor: Option<ExecutorRef> },
 }
 
 impl LocalQueue {
     /// A queue that wakes its owner, once it has one, when it stops being empty.
     pub fn new(roster: Option<Arc<Roster>>) -> Self {
-        let open = State::Open { jobs: VecDeque::new(), owner: Arc::new(Waker::noop().clone()) };
+        let open =
+            State::Open { runnables: VecDeque::new(), owner: Arc::new(Waker::noop().clone()) };
         Self { state: Mutex::new(open), roster }
     }
 
@@ -42,7 +43,7 @@ impl LocalQueue {
         }
     }
 
-    /// Runs as many jobs as are queued now, and returns whether any are left.
+    /// Runs as many runnables as are queued now, and returns whether any are left.
     pub fn run_queued(&self) -> bool {
         self.run_queued_while(|| true);
         self.len() > 0
@@ -51,42 +52,42 @@ impl LocalQueue {
     /// Runs as many as are queued now, but stops after one that leaves `may_go_on` false.
     pub(crate) fn run_queued_while(&self, may_go_on: impl Fn() -> bool) {
         for _ in 0..self.len() {
-            // One at a time, since a job may block and run this queue itself.
-            let job = match &mut *self.state.lock() {
-                State::Open { jobs, .. } => jobs.pop_front(),
+            // One at a time, since a runnable may block and run this queue itself.
+            let runnable = match &mut *self.state.lock() {
+                State::Open { runnables, .. } => runnables.pop_front(),
                 State::Closed { .. } => None,
             };
-            let Some(job) = job else { break };
-            job.run();
+            let Some(runnable) = runnable else { break };
+            runnable.run();
             if !may_go_on() {
                 break;
             }
         }
     }
 
-    /// Sends queued and future jobs to `successor`, or cancels them if there is none.
+    /// Sends queued and future runnables to `successor`, or cancels them if there is none.
     pub fn close(&self, successor: Option<ExecutorRef>) {
         let before = mem::replace(&mut *self.state.lock(), State::Closed { successor });
-        if let State::Open { jobs, .. } = before {
-            jobs.into_iter().for_each(|job| self.submit(job));
+        if let State::Open { runnables, .. } = before {
+            runnables.into_iter().for_each(|runnable| self.submit(runnable));
         }
     }
 
     fn len(&self) -> usize {
         match &*self.state.lock() {
-            State::Open { jobs, .. } => jobs.len(),
+            State::Open { runnables, .. } => runnables.len(),
             State::Closed { .. } => 0,
         }
     }
 }
 
 impl Executor for LocalQueue {
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         let mut state = self.state.lock();
         match &mut *state {
-            State::Open { jobs, owner } => {
-                let owner = jobs.is_empty().then(|| owner.clone());
-                jobs.push_back(job);
+            State::Open { runnables, owner } => {
+                let owner = runnables.is_empty().then(|| owner.clone());
+                runnables.push_back(runnable);
                 drop(state);
                 if let Some(owner) = owner {
                     stack::ensure(|| owner.wake_by_ref());
@@ -96,7 +97,7 @@ impl Executor for LocalQueue {
                 let successor = successor.clone();
                 drop(state);
                 if let Some(successor) = successor {
-                    stack::ensure(|| successor.submit(job));
+                    stack::ensure(|| successor.submit(runnable));
                 }
             }
         }

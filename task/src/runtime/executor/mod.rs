@@ -25,21 +25,21 @@ use super::{Roster, Runnable};
 /// use cotask::{Executor, Runnable, Task, blocking_wait};
 ///
 /// #[derive(Clone)]
-/// struct ThreadPerJob;
+/// struct ThreadPerStep;
 ///
-/// impl Executor for ThreadPerJob {
-///     fn submit(&self, job: Runnable) {
-///         std::thread::spawn(|| job.run());
+/// impl Executor for ThreadPerStep {
+///     fn submit(&self, runnable: Runnable) {
+///         std::thread::spawn(|| runnable.run());
 ///     }
 /// }
 ///
-/// assert_eq!(blocking_wait(Task::ready(3).schedule_on(&ThreadPerJob)), 3);
+/// assert_eq!(blocking_wait(Task::ready(3).schedule_on(&ThreadPerStep)), 3);
 /// ```
 pub trait Executor: Any + Send + Sync {
-    /// Queues `job`, to be [run](Runnable::run) later. This is called from wakers, on any thread,
-    /// so it must not run the job itself. An executor that has closed drops it, which cancels its
-    /// task. A panic here goes to the [failure hook](crate::set_failure_hook).
-    fn submit(&self, job: Runnable);
+    /// Queues `runnable`, to be [run](Runnable::run) later. This is called from wakers, on any
+    /// thread, so it must not run it itself. An executor that has closed drops it, which cancels
+    /// its task. A panic here goes to the [failure hook](crate::set_failure_hook).
+    fn submit(&self, runnable: Runnable);
 
     /// The executor that this value is a handle to. If there is one, tasks go straight to it and
     /// use no other method of the handle. If not, each [`ExecutorRef`] made from this value holds a
@@ -58,20 +58,20 @@ pub trait Executor: Any + Send + Sync {
         None
     }
 
-    /// Calls `wait`, which blocks the thread in the middle of one of this executor's jobs. The
+    /// Calls `wait`, which blocks the thread in the middle of one of this executor's runnables. The
     /// executor can use the chance to have another thread take over.
     fn block_in_place(&self, wait: &mut dyn FnMut()) {
         wait();
     }
 
-    /// Whether other jobs are waiting for the calling thread. If so, a task that has run for a
+    /// Whether other runnables are waiting for the calling thread. If so, a task that has run for a
     /// millisecond without suspending yields at an `.await` of another task.
     fn has_waiting_work(&self) -> bool {
         false
     }
 
-    /// Whether the executor can run nothing until the calling thread returns from the job that it
-    /// is in. If so, blocking on one of its tasks panics instead of hanging.
+    /// Whether the executor can run nothing until the calling thread returns from the runnable that
+    /// it is in. If so, blocking on one of its tasks panics instead of hanging.
     fn is_held_by_current_thread(&self) -> bool {
         false
     }
@@ -82,8 +82,8 @@ macro_rules! forward_through_arc {
     ($($head:tt)+) => {
         $($head)+ {
             #[inline]
-            fn submit(&self, job: Runnable) {
-                (**self).submit(job);
+            fn submit(&self, runnable: Runnable) {
+                (**self).submit(runnable);
             }
 
             fn executor_ref(&self) -> Option<ExecutorRef> {

@@ -78,9 +78,9 @@ impl ExecutorRef {
 
 impl Executor for ExecutorRef {
     #[inline]
-    fn submit(&self, job: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         // The caller may be halfway through cancelling a tree, or waking a list of tasks.
-        contain(|| self.0.executor.submit(job));
+        contain(|| self.0.executor.submit(runnable));
     }
 
     #[inline]

@@ -5,10 +5,10 @@ use tokio::runtime::{Handle, RuntimeFlavor, worker_index};
 use super::Executor;
 use crate::runtime::{Next, Runnable};
 
-/// Each job is a tokio task. Timers follow the system's clock.
+/// Each runnable is a tokio task. Timers follow the system's clock.
 impl Executor for Handle {
-    fn submit(&self, job: Runnable) {
-        self.spawn(run(job));
+    fn submit(&self, runnable: Runnable) {
+        self.spawn(run(runnable));
     }
 }
 

@@ -14,7 +14,8 @@ pin_project! {
     /// Runs a body that can be cancelled, and outlasts all the work beneath it. Until something
     /// beneath it needs a node, a poll takes no allocation, lock or atomic write.
     ///
-    /// Its owner must [hold](super::Hold) the outer job for as long as it [`is_held`](Self::is_held).
+    /// Its owner must [hold](super::Hold) the outer job for as long as it
+    /// [`is_held`](Self::is_held).
     pub(crate) struct Branch<F: Future> {
         #[pin]
         stage: Stage<F>,

@@ -2,8 +2,8 @@
 //!
 //! Such a task is no job, but is treated like one while its job winds down: if it suspends with
 //! nothing holding it, while something else holds the job, it is dropped. That is right only for a
-//! task that the body owns. One that it borrows, as in `timeout(d, &mut task)`, must survive. So the
-//! task's handle must lie within the body, or within the frame of a task that is owned in turn.
+//! task that the body owns. One that it borrows, as in `timeout(d, &mut task)`, must survive. So
+//! the task's handle must lie within the body, or within the frame of a task that is owned in turn.
 
 use std::cell::Cell;
 use std::ptr;

@@ -34,7 +34,8 @@ enum Phase {
     Suspended,
     /// It was made to yield, which is no suspension. So it resumes even if it is cancelled.
     Preempted,
-    /// As above, but it was cancelled, and had run for a whole time slice. The next forced yield ends it.
+    /// As above, but it was cancelled, and had run for a whole time slice. The next forced yield
+    /// ends it.
     PreemptedForLastTime,
     /// Cancelled and held.
     WindingDown,

@@ -28,7 +28,8 @@ pub fn current_executor() -> Option<ExecutorRef> {
 /// assert!(blocking_wait(timeout(Duration::from_millis(5), search)).is_ok());
 /// ```
 pub fn is_cancelled() -> bool {
-    // A destructor learns of the cancellation that runs it, though that stops nothing that it starts.
+    // A destructor learns of the cancellation that runs it, though that stops nothing that it
+    // starts.
     current::with_job(|job| job.is_some_and(|job| job.is_cancelled() || job.node().is_cancelled()))
 }
 
