@@ -24,15 +24,65 @@
 //!
 //! The features are `macros` (on by default), `tokio` and `tracing`. The guide is in the
 //! repository's `docs` folder. On WebAssembly, whatever needs threads or a clock is left out.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
-#[cfg(not(target_family = "wasm"))]
-pub use cotask_blocking::*;
-#[cfg(not(target_family = "wasm"))]
-pub use cotask_executors::*;
+// By topic: tasks, handles, executors, failures, cancellation, scopes, collects, time and contexts.
+pub use cotask_task::{
+    AsyncBacktrace, LocalTask, ScopedTask, Task, TaskExt, WithStackLimit, YieldNow,
+    async_backtrace, yield_now,
+};
 #[cfg(feature = "macros")]
-pub use cotask_macros::task;
-pub use cotask_task::*;
+pub use {cotask_macros::task, cotask_task::task_block};
+
+pub use cotask_task::{
+    Job, JobState, Join, Promise, ScheduledTask, SemiFuture, Shared, Suspend, promise, suspend,
+};
+
+#[cfg(not(target_family = "wasm"))]
+pub use cotask_blocking::blocking_wait;
+#[cfg(all(feature = "tokio", not(target_family = "wasm")))]
+pub use cotask_executors::TokioExecutor;
+#[cfg(not(target_family = "wasm"))]
+pub use cotask_executors::{
+    CpuThreadPool, Deadlock, ManualExecutor, PoolBuilder, PoolStats, Priority, SerialExecutor,
+};
+pub use cotask_task::{
+    Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId, current_executor,
+};
+
+pub use cotask_task::{
+    AwaitTry, Cancelled, Exception, Failure, TimedOut, Try, TryHandle, set_failure_hook,
+};
+
+pub use cotask_task::{
+    CancelCallback, CancelOn, CancelOnDrop, Cancellation, CancellationToken, DetachOnCancel, Exit,
+    Guarded, WithCancellation, bracket, check_cancelled, is_cancelled,
+};
+
+pub use cotask_task::{
+    AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
+};
+
+pub use cotask_task::{
+    CollectAll, CollectAny, CollectTuple, FutureTuple, TryCollectAll, TryCollectTuple, collect_all,
+    collect_all_windowed, collect_any, collect_tuple, try_collect_all, try_collect_all_windowed,
+    try_collect_tuple,
+};
+
+#[cfg(not(target_family = "wasm"))]
+pub use cotask_task::{
+    Backoff, Interval, Retry, Sleep, Tick, Timeout, interval, now, retry, sleep, sleep_until,
+    timeout, timeout_at,
+};
+
+pub use cotask_task::{Interceptor, TaskContext, WithContext, WithValue};
+
+#[cfg(cotask_loom)]
+pub use cotask_task::{model, model_with_preemptions};
+
+#[doc(hidden)]
+pub use cotask_task::__private;
 
 /// The names that nearly every user needs.
 pub mod prelude {

@@ -11,7 +11,7 @@ mod waiter;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
-use cotask_task::__private::{RootBody, RootJob};
+use cotask_task::__internal::{RootBody, RootJob};
 use cotask_task::Try;
 
 use crate::thread_queue::{ThisThread, Wait};

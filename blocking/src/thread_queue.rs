@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
-use cotask_task::__private::sync::per_thread;
-use cotask_task::__private::{BlockedThread, LocalQueue};
+use cotask_task::__internal::sync::per_thread;
+use cotask_task::__internal::{BlockedThread, LocalQueue};
 use cotask_task::{Executor, ExecutorRef, Roster};
 
 per_thread! {

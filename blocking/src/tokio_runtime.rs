@@ -1,6 +1,6 @@
 //! Blocking on one of tokio's threads.
 
-use cotask_task::__private::tokio_worker_flavor;
+use cotask_task::__internal::tokio_worker_flavor;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::task::block_in_place;
 

@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
-use cotask_task::__private::Signal;
-use cotask_task::__private::sync::atomic::{Ordering, fence};
-use cotask_task::__private::sync::{Spinner, per_thread};
+use cotask_task::__internal::Signal;
+use cotask_task::__internal::sync::atomic::{Ordering, fence};
+use cotask_task::__internal::sync::{Spinner, per_thread};
 
 use crate::thread_queue;
 

@@ -1,8 +1,8 @@
 //! Which thread is inside a step of one of an executor's tasks.
 
-use cotask_task::__private::sync::atomic::AtomicUsize;
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
-use cotask_task::__private::sync::per_thread;
+use cotask_task::__internal::sync::atomic::AtomicUsize;
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::per_thread;
 
 const NOBODY: usize = 0;
 

@@ -1,4 +1,5 @@
 //! The executors of `cotask`.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
 mod handle;

@@ -10,10 +10,10 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::{Arc, Weak};
 
-use cotask_task::__private::sync::Mutex;
-use cotask_task::__private::sync::atomic::AtomicBool;
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
-use cotask_task::__private::{is_fallback_thread, spawn_must_finish};
+use cotask_task::__internal::sync::Mutex;
+use cotask_task::__internal::sync::atomic::AtomicBool;
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::{is_fallback_thread, spawn_must_finish};
 use cotask_task::{Clock, Executor, ExecutorRef, Next, Roster, Runnable, yield_now};
 use crossbeam_utils::CachePadded;
 

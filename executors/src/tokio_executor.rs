@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use cotask_task::__private::{fallback_thread, is_fallback_thread};
+use cotask_task::__internal::{fallback_thread, is_fallback_thread};
 use cotask_task::{Alarm, Clock, Executor, ExecutorRef, Runnable, sleep};
 use tokio::runtime::Handle;
 use tokio::task::coop::unconstrained;

@@ -10,6 +10,7 @@
 //! | `tracing` | the current span follows a task across hops, launches and any depth |
 //!
 //! WebAssembly has no clock, so `sleep`, `timeout` and the other timers are left out there.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(
     target_family = "wasm",
     allow(unused, reason = "some of it serves only threads and timers")
@@ -89,7 +90,7 @@ pub use time::{
 };
 pub use trampoline::WithStackLimit;
 
-/// For the code that `#[task]` writes, and for the sibling crates. Not a public interface.
+/// What the code that `#[task]` and `task_block!` write refers to. Not a public interface.
 #[doc(hidden)]
 pub mod __private {
     #[cfg(feature = "macros")]
@@ -97,6 +98,15 @@ pub mod __private {
 
     #[cfg(all(feature = "macros", feature = "tracing"))]
     pub use crate::context::in_span;
+    #[cfg(feature = "macros")]
+    pub use crate::task::Expected;
+    pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
+}
+
+/// What `cotask-executors`, `cotask-blocking` and the tests need. It may change in any release, so
+/// those crates depend on one exact version of this one.
+#[doc(hidden)]
+pub mod __internal {
     pub use crate::failure::{contain, report};
     pub use crate::handles::{block_on, spawn};
     pub use crate::runtime::LocalQueue;
@@ -108,11 +118,13 @@ pub mod __private {
     pub use crate::runtime::preempt::inject_yields;
     pub use crate::runtime::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::signal::Signal;
-    #[cfg(feature = "macros")]
-    pub use crate::task::Expected;
-    pub use crate::trampoline::{AnyOperand, DirectAwait, Operand};
 
     pub mod sync {
-        pub use crate::sync::*;
+        pub use crate::sync::{
+            Condvar, MODELLING, Mutex, MutexGuard, PerThread, Spinner, atomic, global, per_thread,
+            thread,
+        };
+        #[cfg(cotask_loom)]
+        pub use crate::sync::{Slot, loom_thread_local};
     }
 }

@@ -1,6 +1,8 @@
 //! `task_block!` gives the task that its place calls for.
 
-use cotask::{CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, task_block, yield_now};
+use cotask::{
+    CpuThreadPool, ScopedTask, Task, TaskExt, async_backtrace, blocking_wait, task_block, yield_now,
+};
 
 use crate::support::{small_stack, watchdog};
 
@@ -74,4 +76,13 @@ fn a_declarative_macro_may_supply_the_block_or_a_part_of_it() {
     }
 
     assert_eq!(blocking_wait(whole!(async { doubled!(1 + Task::ready(1).await).await })), 4);
+}
+
+#[test]
+fn scheduling_a_block_adds_no_frame() {
+    let pool = CpuThreadPool::new(1);
+    let block: ScopedTask<'static, _> =
+        task_block!(async { async_backtrace().functions().count() });
+    let task: Task<_> = task_block!(async { async_backtrace().functions().count() });
+    assert_eq!(blocking_wait(block.schedule_on(&pool)), blocking_wait(task.schedule_on(&pool)));
 }

@@ -9,7 +9,7 @@ use cotask::{
     CancellationToken, CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, collect_all,
     collect_any, collect_tuple, promise, scope, sleep, sleep_until, timeout, timeout_at, yield_now,
 };
-use cotask_task::__private::inject_yields;
+use cotask_task::__internal::inject_yields;
 use futures::{FutureExt, StreamExt, stream};
 
 use crate::kit::{Setting, beneath, everywhere, poll_once};

@@ -14,7 +14,7 @@ use cotask::{
     CancellationToken, ExecutorRef, ManualExecutor, Task, TaskExt, bracket, collect_tuple, scope,
     timeout,
 };
-use cotask_task::__private::inject_yields;
+use cotask_task::__internal::inject_yields;
 use fastrand::Rng;
 use futures::FutureExt;
 use futures::future::join;

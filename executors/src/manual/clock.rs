@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use cotask_task::__private::sync::Mutex;
+use cotask_task::__internal::sync::Mutex;
 use cotask_task::{Alarm, Clock, Executor, ExecutorRef, RunnableId};
 use fastrand::Rng;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use cotask_task::__private::report;
-use cotask_task::__private::sync::{Mutex, thread};
+use cotask_task::__internal::report;
+use cotask_task::__internal::sync::{Mutex, thread};
 use cotask_task::Failure;
 use fastrand::Rng;
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::task::{Context, Waker};
 
-use cotask_task::__private::sync::Mutex;
+use cotask_task::__internal::sync::Mutex;
 use cotask_task::{Alarm, RunnableId};
 
 /// The virtual clock stands still while there are any, or a timeout around them would fire at once.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::task::Wake;
 use std::time::Duration;
 
-use cotask_task::__private::block_in_place;
-use cotask_task::__private::sync::{Condvar, Mutex};
+use cotask_task::__internal::block_in_place;
+use cotask_task::__internal::sync::{Condvar, Mutex};
 use cotask_task::{Clock, Executor, Roster, Runnable};
 use fastrand::Rng;
 

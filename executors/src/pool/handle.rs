@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use cotask_task::__private::sync::{global, thread};
-use cotask_task::__private::{block_on, spawn};
+use cotask_task::__internal::sync::{global, thread};
+use cotask_task::__internal::{block_on, spawn};
 use cotask_task::{Executor, ExecutorRef, Runnable, SemiFuture, promise};
 use futures_task::{FutureObj, Spawn, SpawnError};
 

@@ -144,9 +144,9 @@ mod channel {
 mod channel {
     use std::collections::VecDeque;
 
-    use cotask_task::__private::sync::Mutex;
-    use cotask_task::__private::sync::atomic::AtomicUsize;
-    use cotask_task::__private::sync::atomic::Ordering::Relaxed;
+    use cotask_task::__internal::sync::Mutex;
+    use cotask_task::__internal::sync::atomic::AtomicUsize;
+    use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
     use cotask_task::Runnable;
 
     #[derive(Default)]

@@ -8,13 +8,13 @@ use std::sync::{Arc, Weak};
 use std::task::Wake;
 use std::time::Duration;
 
-use cotask_task::__private::sync::atomic::Ordering::{Relaxed, SeqCst};
-use cotask_task::__private::sync::atomic::fence;
-use cotask_task::__private::sync::global;
-use cotask_task::__private::{block_in_place, report};
+use cotask_task::__internal::sync::atomic::Ordering::{Relaxed, SeqCst};
+use cotask_task::__internal::sync::atomic::fence;
+use cotask_task::__internal::sync::global;
+use cotask_task::__internal::{block_in_place, report};
 use cotask_task::Failure;
 #[cfg(feature = "tokio")]
-use {cotask_task::__private::tokio_worker_flavor, tokio::runtime::RuntimeFlavor};
+use {cotask_task::__internal::tokio_worker_flavor, tokio::runtime::RuntimeFlavor};
 
 use super::local_queue::LocalQueue;
 use super::shared::Shared;

@@ -7,8 +7,8 @@
 use std::mem;
 use std::time::Instant;
 
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
-use cotask_task::__private::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use cotask_task::Runnable;
 use crossbeam_utils::CachePadded;
 

@@ -1,8 +1,8 @@
 //! A run queue that several threads can reach.
 
-use cotask_task::__private::sync::Mutex;
-use cotask_task::__private::sync::atomic::AtomicUsize;
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::Mutex;
+use cotask_task::__internal::sync::atomic::AtomicUsize;
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
 
 use super::run_queue::RunQueue;
 

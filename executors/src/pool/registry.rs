@@ -9,10 +9,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cotask_task::__private::sync::atomic::AtomicUsize;
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
-use cotask_task::__private::sync::thread::{self, JoinHandle};
-use cotask_task::__private::sync::{Condvar, Mutex};
+use cotask_task::__internal::sync::atomic::AtomicUsize;
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::thread::{self, JoinHandle};
+use cotask_task::__internal::sync::{Condvar, Mutex};
 
 use super::local_queue::LocalQueue;
 

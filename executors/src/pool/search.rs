@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cotask_task::__private::sync::{MODELLING, Spinner};
+use cotask_task::__internal::sync::{MODELLING, Spinner};
 use cotask_task::Runnable;
 
 use super::injector::Priority;

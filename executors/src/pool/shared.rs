@@ -4,10 +4,10 @@ use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
-use cotask_task::__private::sync::atomic::{AtomicBool, AtomicU64};
-use cotask_task::__private::sync::global;
-use cotask_task::__private::sync::thread::{self, JoinHandle};
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicU64};
+use cotask_task::__internal::sync::global;
+use cotask_task::__internal::sync::thread::{self, JoinHandle};
 use cotask_task::{Executor, Roster, Runnable};
 use crossbeam_utils::CachePadded;
 

@@ -23,9 +23,9 @@
 
 use std::time::Duration;
 
-use cotask_task::__private::sync::atomic::Ordering::{Relaxed, SeqCst};
-use cotask_task::__private::sync::atomic::{AtomicBool, AtomicUsize, fence};
-use cotask_task::__private::sync::{Condvar, Mutex, MutexGuard};
+use cotask_task::__internal::sync::atomic::Ordering::{Relaxed, SeqCst};
+use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use cotask_task::__internal::sync::{Condvar, Mutex, MutexGuard};
 use crossbeam_utils::CachePadded;
 
 /// The longest that a lone runnable waits for a watcher, if its own worker stays busy.

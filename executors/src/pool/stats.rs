@@ -1,6 +1,6 @@
 //! A pool's statistics.
 
-use cotask_task::__private::sync::atomic::Ordering::Relaxed;
+use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
 
 use super::shared::Shared;
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cotask_task::__private::sync::MODELLING;
+use cotask_task::__internal::sync::MODELLING;
 
 /// How long one recursion keeps a worker while other work waits.
 pub(super) const SLICE: Duration = Duration::from_millis(1);

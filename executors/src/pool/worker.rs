@@ -6,8 +6,8 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cotask_task::__private::contain;
-use cotask_task::__private::sync::per_thread;
+use cotask_task::__internal::contain;
+use cotask_task::__internal::sync::per_thread;
 use cotask_task::{ExecutorRef, Next, Runnable};
 
 use super::injector::Priority;

@@ -64,8 +64,8 @@ impl<T> Drop for Slot<T> {
 macro_rules! __per_thread {
     ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
         $(#[$meta])*
-        static $name: $crate::__private::sync::PerThread<$type> = {
-            use $crate::__private::sync::{PerThread, Slot, loom_thread_local};
+        static $name: $crate::__internal::sync::PerThread<$type> = {
+            use $crate::__internal::sync::{PerThread, Slot, loom_thread_local};
             loom_thread_local! { static KEY: Slot<$type> = Slot(Some($init)); }
             PerThread(&KEY)
         };

@@ -45,9 +45,9 @@ impl<T> PerThread<T> {
 macro_rules! __per_thread {
     ($($(#[$meta:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
         $(#[$meta])*
-        const $name: $crate::__private::sync::PerThread<$type> = {
+        const $name: $crate::__internal::sync::PerThread<$type> = {
             ::std::thread_local! { static KEY: $type = const { $init }; }
-            $crate::__private::sync::PerThread(KEY)
+            $crate::__internal::sync::PerThread(KEY)
         };
     )+};
 }

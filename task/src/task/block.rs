@@ -4,8 +4,6 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::{LocalTask, ScopedTask, Task};
-use crate::handles::ScheduledTask;
-use crate::runtime::Executor;
 
 /// Makes a task of an async block, whose awaits are direct like those of a [`#[task]`](macro@crate::task)
 /// function.
@@ -128,20 +126,6 @@ impl<'a, T, F: Future<Output = T> + 'a> FromBlock<F> for LocalTask<'a, T> {
     #[inline(always)]
     fn from_block(block: F) -> Self {
         Self::new(block)
-    }
-}
-
-impl<T: Send + 'static> ScopedTask<'static, T> {
-    /// [`Task::schedule_on`], for a task that turns out to borrow nothing.
-    ///
-    /// ```
-    /// use cotask::{CpuThreadPool, blocking_wait, task_block};
-    ///
-    /// let pool = CpuThreadPool::new(1);
-    /// assert_eq!(blocking_wait(task_block!(async { 7 }).schedule_on(&pool)), 7);
-    /// ```
-    pub fn schedule_on<E: Executor + Clone>(self, executor: &E) -> ScheduledTask<T> {
-        Task::new(self).schedule_on(executor)
     }
 }
 

@@ -134,6 +134,20 @@ impl<'a, T> ScopedTask<'a, T> {
     }
 }
 
+impl<T: Send + 'static> ScopedTask<'static, T> {
+    /// [`Task::schedule_on`], for a task that turns out to borrow nothing.
+    ///
+    /// ```
+    /// use cotask::{CpuThreadPool, ScopedTask, blocking_wait};
+    ///
+    /// let pool = CpuThreadPool::new(1);
+    /// assert_eq!(blocking_wait(ScopedTask::new(async { 7 }).schedule_on(&pool)), 7);
+    /// ```
+    pub fn schedule_on<E: Executor + Clone>(self, executor: &E) -> ScheduledTask<T> {
+        Task::from(self).schedule_on(executor)
+    }
+}
+
 impl<'a, T> LocalTask<'a, T> {
     /// A task that runs `future`, as [`Task::new`] makes.
     #[inline(always)]
@@ -189,6 +203,12 @@ tasks!(Task<T>, ScopedTask<'_, T>, LocalTask<'_, T>);
 
 impl<T> From<Task<T>> for ScopedTask<'_, T> {
     fn from(task: Task<T>) -> Self {
+        Self(task.0)
+    }
+}
+
+impl<T> From<ScopedTask<'static, T>> for Task<T> {
+    fn from(task: ScopedTask<'static, T>) -> Self {
         Self(task.0)
     }
 }

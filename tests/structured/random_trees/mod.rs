@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::{Arc, mpsc};
 
 use cotask::{CpuThreadPool, ExecutorRef, ManualExecutor, Task};
-use cotask_task::__private::inject_yields;
+use cotask_task::__internal::inject_yields;
 
 use crate::kit::{OnFailure, Setting, seconds};
 use crate::support::{Reported, scaled, watchdog};
