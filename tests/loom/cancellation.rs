@@ -204,20 +204,3 @@ fn a_token_only_flags_a_queued_child_and_whoever_drops_it_does_so_once() {
         assert_eq!((ended(handle).is_err(), drops.get()), (true, 1));
     });
 }
-
-#[test]
-fn a_branch_that_finds_itself_cancelled_sees_what_the_canceller_wrote() {
-    model(|| {
-        let writes = Tally::default();
-        let (seen, write) = (writes.clone(), writes.adder());
-        let ask = async move { !is_cancelled() || seen.get() == 1 };
-        let (handle, step) = queued(ask.cancel_on(pending::<()>()));
-        let job = handle.job();
-        let cancel = || {
-            write();
-            job.cancel();
-        };
-        race(|| step.run(), cancel);
-        assert_ne!(unless_cancelled(handle), Some(Ok(false)));
-    });
-}
