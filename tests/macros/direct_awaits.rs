@@ -9,7 +9,7 @@ use macro_rules_attribute::apply;
 
 macro_rules! noting_task_block {
     ($($input:tt)*) => {
-        cotask::__private::expand_task_block!(noting, $($input)*)
+        cotask::__private::expand_task_block!(unsafe noting, $($input)*)
     };
 }
 

@@ -4,7 +4,7 @@ use cotask::task;
 
 macro_rules! measuring_task_block {
     ($($input:tt)*) => {
-        cotask::__private::expand_task_block!(measuring, $($input)*)
+        cotask::__private::expand_task_block!(unsafe measuring, $($input)*)
     };
 }
 

@@ -31,7 +31,10 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     })
 }
 
-/// `library, async { .. }` or `library, TaskType, async { .. }`.
+/// `unsafe library, async { .. }` or `unsafe library, TaskType, async { .. }`.
+///
+/// The expansion trusts what it finds at the path `library`. With the keyword, the caller vouches
+/// that this is the real library.
 struct Input {
     library: Path,
     task_type: Option<Ident>,
@@ -40,6 +43,7 @@ struct Input {
 
 impl Parse for Input {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
+        input.parse::<Token![unsafe]>()?;
         let library = input.call(Path::parse_mod_style)?;
         input.parse::<Token![,]>()?;
 

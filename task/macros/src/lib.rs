@@ -38,7 +38,7 @@ pub fn task_of_task_crate(options: TokenStream, item: TokenStream) -> TokenStrea
     attribute("cotask_task", options, item)
 }
 
-/// The work of `task_block!`, which passes its `$crate` and then its own input.
+/// The work of `task_block!`, which passes `unsafe $crate` and then its own input.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_task_block(input: TokenStream) -> TokenStream {

@@ -54,7 +54,8 @@ use super::{LocalTask, ScopedTask, Task};
 #[macro_export]
 macro_rules! task_block {
     ($($input:tt)*) => {
-        $crate::__private::expand_task_block!($crate, $($input)*)
+        // SAFETY: the caller cannot choose what `$crate` names.
+        $crate::__private::expand_task_block!(unsafe $crate, $($input)*)
     };
 }
 
