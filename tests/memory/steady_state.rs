@@ -5,7 +5,7 @@ use std::hint::black_box;
 use cotask::{CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, yield_now};
 
 use crate::meter::calls;
-use crate::support::chains::{beneath, sum};
+use crate::support::chains::{beneath, nested, sum};
 use crate::support::process::isolated;
 
 const CALLS_IN_A_ROUND: usize = 2000;
@@ -90,6 +90,15 @@ fn suspending_and_await_try_call_no_allocator() {
 #[test]
 fn a_blocking_wait_calls_no_allocator() {
     assert_no_calls(|| async { blocking_wait(sum(3)) });
+}
+
+#[test]
+fn a_deep_task_beneath_another_waker_calls_no_allocator() {
+    // Deep enough to pass a relay, for which the outer task's waker must differ from the inner's.
+    isolated(|| {
+        let step = || async { blocking_wait(nested(200, Task::ready(()))) };
+        assert_eq!(blocking_wait(nested(200, Task::new(calls_in_steady_state(step)))), 0);
+    });
 }
 
 #[test]

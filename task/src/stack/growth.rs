@@ -29,6 +29,8 @@ pub(super) fn grow(work: &mut dyn FnMut()) {
     let used = if (extent.low..extent.high).contains(&here) {
         extent.used_at(here)
     } else if extent.used_before == 0 {
+        // We are on a foreign stack, whose use is unknown. Any amount but 0 marks the segment as not
+        // the thread's own stack, so that leaving it for a foreign one again takes the next branch.
         1
     } else {
         // Another library has moved us off our segment. If each went back to a segment of its own,

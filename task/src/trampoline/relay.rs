@@ -20,6 +20,8 @@ const SPACING: usize = 16 << 10;
 
 per_thread! {
     static LAST: Cell<Option<Mark>> = Cell::new(None);
+    /// An unshared target that leads nowhere, so that a relay which comes and goes allocates nothing.
+    static SPARE: Cell<Option<Arc<Target>>> = Cell::new(None);
 }
 
 /// The last place on the stack where a relay was considered, and the waker that went on from there.
@@ -55,11 +57,38 @@ pub(super) fn with_relay<R>(
 }
 
 impl Relay {
+    fn new(waker: Waker) -> Self {
+        if let Ok(Some(mut spare)) = SPARE.try_with(Cell::take)
+            && let Some(target) = Arc::get_mut(&mut spare)
+        {
+            target.0 = waker;
+            return Self(spare);
+        }
+        Self(Arc::new(Target(waker)))
+    }
+
     #[cold]
     fn waker_for(relay: &mut Option<Self>, target: &Waker) -> Waker {
         let kept = relay.take().filter(|relay| relay.0.0.will_wake(target));
-        let kept = kept.unwrap_or_else(|| Self(Arc::new(Target(target.clone()))));
+        let kept = kept.unwrap_or_else(|| Self::new(target.clone()));
         Waker::from(relay.insert(kept).0.clone())
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        if let Some(target) = Arc::get_mut(&mut self.0) {
+            target.release();
+            _ = SPARE.try_with(|spare| spare.set(Some(self.0.clone())));
+        }
+    }
+}
+
+impl Target {
+    /// It never unwinds, since the task may have been freed without its handle knowing yet.
+    fn release(&mut self) {
+        let waker = mem::replace(&mut self.0, Waker::noop().clone());
+        contain(|| stack::ensure(|| drop(waker)));
     }
 }
 
@@ -75,7 +104,6 @@ impl Wake for Target {
 
 impl Drop for Target {
     fn drop(&mut self) {
-        let waker = mem::replace(&mut self.0, Waker::noop().clone());
-        contain(|| stack::ensure(|| drop(waker)));
+        self.release();
     }
 }
