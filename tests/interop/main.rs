@@ -62,3 +62,9 @@ fn on_both_flavours<F: Future<Output = ()> + Send + 'static>(test: fn() -> F) {
         }
     });
 }
+
+/// Whether `message` is tokio's refusal of `block_in_place`, which tokio 1.55 words differently.
+#[cfg(feature = "tokio")]
+fn is_tokios_refusal(message: &str) -> bool {
+    message.contains("can call blocking only") || message.contains("cannot call `block_in_place`")
+}

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_blocking};
 
 use crate::support::watchdog;
-use crate::{MOMENT, current_thread, multi_thread, on_both_flavours};
+use crate::{MOMENT, current_thread, is_tokios_refusal, multi_thread, on_both_flavours};
 
 /// Receives more queued messages than a tokio task's budget allows, and counts the polls that took.
 fn drain_messages() -> usize {
@@ -58,7 +58,7 @@ fn it_refuses_to_block_a_local_set() {
     watchdog(|| {
         let blocked = async { drain_messages() }.await_try();
         let error = LocalSet::new().block_on(&multi_thread(), blocked).unwrap_err();
-        assert!(error.to_string().contains("`LocalSet`"), "{error}");
+        assert!(is_tokios_refusal(&error.to_string()), "{error}");
     });
 }
 

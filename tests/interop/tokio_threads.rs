@@ -9,7 +9,7 @@ use tokio::task::{LocalSet, block_in_place, spawn_blocking, spawn_local};
 
 use crate::support::process::{isolated, isolated_under};
 use crate::support::watchdog;
-use crate::{MOMENT, current_thread, multi_thread, pool};
+use crate::{MOMENT, current_thread, is_tokios_refusal, multi_thread, pool};
 
 /// Calls a function from somewhere in a runtime.
 type Place = fn(&Runtime, fn());
@@ -85,7 +85,7 @@ fn any_other_thread_is_refused_even_a_wait_for_a_ready_future() {
             place(&current_thread(), || assert!(refusal().contains("`blocking_wait` would block")));
         }
         for place in [LOCAL_SET, LOCAL_TASK] {
-            place(&multi_thread(), || assert!(refusal().contains("`LocalSet`")));
+            place(&multi_thread(), || assert!(is_tokios_refusal(&refusal())));
         }
     });
 }
