@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::task::Wake;
+use std::time::Duration;
 
 use cotask::{Executor, Roster, Runnable, Task, TaskExt, yield_now};
 use futures::poll;
@@ -38,14 +39,14 @@ struct Channel(Sender<Runnable>, Arc<Roster>);
 
 impl Channel {
     fn new() -> (Self, Receiver<Runnable>) {
-        let (sender, jobs) = mpsc::channel();
-        (Self(sender, Arc::default()), jobs)
+        let (sender, runnables) = mpsc::channel();
+        (Self(sender, Arc::default()), runnables)
     }
 }
 
 impl Executor for Channel {
-    fn submit(&self, job: Runnable) {
-        self.0.send(job).expect("the executor has gone");
+    fn submit(&self, runnable: Runnable) {
+        self.0.send(runnable).expect("the executor has gone");
     }
 
     fn roster(&self) -> Option<Arc<Roster>> {
@@ -56,14 +57,17 @@ impl Executor for Channel {
 #[test]
 fn a_cancellation_ends_a_task_whose_childs_executor_panics() {
     let reported = Reported::containing("the executor has gone");
-    let ((home, home_jobs), (away, away_jobs)) = (Channel::new(), Channel::new());
+    let ((home, home_queue), (away, away_queue)) = (Channel::new(), Channel::new());
     let child = Task::new(pending::<()>()).schedule_on(&away);
     let parent = Task::new(child).schedule_on(&home).start();
-    home_jobs.try_iter().chain(away_jobs.try_iter()).for_each(Runnable::run);
-    drop(away_jobs);
+    home_queue.try_iter().chain(away_queue.try_iter()).for_each(Runnable::run);
+    drop(away_queue);
 
     parent.job().cancel();
-    home_jobs.try_iter().for_each(Runnable::run);
+    // The child is dropped on the fallback thread, so the parent may be woken late.
+    while !parent.is_ready() {
+        home_queue.recv_timeout(Duration::from_secs(60)).expect("the parent is woken").run();
+    }
     assert!(Stepper::new(parent.await_try()).finish().unwrap_err().is_cancelled());
     assert_eq!(reported.so_far().len(), 1);
 }
@@ -80,10 +84,10 @@ fn a_task_keeps_its_value_if_the_rosters_observer_panics() {
     }
 
     let reported = Reported::containing(MARKER);
-    let (executor, jobs) = Channel::new();
+    let (executor, runnables) = Channel::new();
     executor.1.drain(Arc::new(Observer).into());
     let started = Task::new(yield_now()).schedule_on(&executor).start();
-    jobs.try_iter().for_each(Runnable::run);
+    runnables.try_iter().for_each(Runnable::run);
     Stepper::new(started).finish();
     assert_eq!(reported.so_far().len(), 1);
 }
