@@ -56,7 +56,7 @@ pub fn blocking_wait<F: IntoFuture>(future: F) -> F::Output {
         Poll::Ready(result) if !wait.owns_queue() => Some(result),
         polled => finish(&job, body, polled, &mut waiter, &wait),
     };
-    waiter.put_away();
+    waiter.recycle();
     drop(wait);
     match result {
         Some(Ok(value)) => value,

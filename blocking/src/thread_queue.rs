@@ -85,12 +85,12 @@ pub(crate) fn roster() -> Arc<Roster> {
 }
 
 /// Runs what is queued now, and returns whether there was anything. If there was not, the next
-/// runnable will wake `nudger`.
-pub(crate) fn run(nudger: &Waker) -> bool {
+/// runnable will wake `queue_waker`.
+pub(crate) fn run(queue_waker: &Waker) -> bool {
     let queue = STATE.with(|state| Some(state.queue.borrow().as_ref()?.runnables.clone()));
     let Some(queue) = queue else { return false };
     // Each time, since a nested wait takes the queue over.
-    queue.set_owner(nudger);
+    queue.set_owner(queue_waker);
     let has_work = queue.has_waiting_work();
     if has_work {
         queue.run_queued();

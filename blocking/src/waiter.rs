@@ -17,12 +17,13 @@ per_thread! {
 
 pub(crate) struct Waiter {
     signal: Arc<Signal>,
-    /// Let go of during a sleep, so that the thread learns when nobody else holds it.
+    /// The future's waker. It is dropped before a sleep, so that the thread learns when nobody else
+    /// holds a clone.
     waker: Option<Waker>,
     /// Counts the clones of `waker`.
     shared_waker: Weak<WakeFuture>,
     /// Tells the thread of work in its queue, without a poll of the future.
-    nudger: Waker,
+    queue_waker: Waker,
     spinner: Spinner,
 }
 
@@ -33,7 +34,8 @@ pub(crate) enum Turn {
     Stranded,
 }
 
-/// The waker of the future. Its drop nudges the thread, to see that the future is stranded.
+/// The waker of the future. Dropping the last clone wakes the thread, which then finds that nothing
+/// can wake the future.
 struct WakeFuture(Arc<Signal>);
 
 impl Waiter {
@@ -46,13 +48,13 @@ impl Waiter {
     #[cold]
     fn new() -> Box<Self> {
         let signal = Arc::<Signal>::default();
-        let (nudger, spinner) = (signal.clone().into(), Spinner::new());
-        Box::new(Self { signal, waker: None, shared_waker: Weak::new(), nudger, spinner })
+        let (queue_waker, spinner) = (signal.clone().into(), Spinner::new());
+        Box::new(Self { signal, waker: None, shared_waker: Weak::new(), queue_waker, spinner })
     }
 
     /// Keeps the waiter for the thread's next wait, unless the thread is exiting.
     #[inline(always)]
-    pub(crate) fn put_away(mut self: Box<Self>) {
+    pub(crate) fn recycle(mut self: Box<Self>) {
         if self.waker.is_none() || self.shared_waker.strong_count() > 1 {
             self.disown_waker();
         }
@@ -61,8 +63,8 @@ impl Waiter {
         }
     }
 
-    /// Leaves the waker to whatever still holds it, so that it cannot hide that a later wait is
-    /// stranded.
+    /// Gives up a waker that something else still holds. If the next wait reused it, that stale clone
+    /// would make it seem that the next future could still be woken.
     #[cold]
     fn disown_waker(&mut self) {
         (self.waker, self.shared_waker) = (None, Weak::new());
@@ -88,7 +90,7 @@ impl Waiter {
     pub(crate) fn next_turn(&mut self) -> Turn {
         loop {
             // The queue goes first, so that a future that yields lets the queued tasks run.
-            let has_run = thread_queue::run(&self.nudger);
+            let has_run = thread_queue::run(&self.queue_waker);
             let is_unreachable = self.shared_waker.strong_count() == 0;
             // The last holder's wake, if there was one, came before its drop.
             fence(Ordering::Acquire);
@@ -106,13 +108,13 @@ impl Waiter {
     /// Runs the thread's queue until its tasks have ended.
     pub(crate) fn drain_queue(&mut self, cancel: bool) {
         let roster = thread_queue::roster();
-        roster.drain(self.nudger.clone());
+        roster.drain(self.queue_waker.clone());
         if cancel {
             roster.cancel_all();
         }
         loop {
             self.signal.take();
-            if !thread_queue::run(&self.nudger) {
+            if !thread_queue::run(&self.queue_waker) {
                 if roster.is_empty() {
                     return;
                 }

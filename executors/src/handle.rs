@@ -11,7 +11,9 @@ macro_rules! executor_handle {
                 self.executor.clone()
             }
 
-            /// Queues `future` as a task, with the caller's context and no parent job.
+            /// Queues `future` as a task on this executor, with the caller's context and no parent job.
+            /// Dropping the handle detaches the task. Its panic goes to the handle, or else to the
+            /// [failure hook](cotask_task::set_failure_hook).
             #[inline]
             pub fn spawn<F>(&self, future: F) -> cotask_task::SemiFuture<F::Output>
             where

@@ -11,7 +11,8 @@ per_thread! {
     static ANCHOR: u8 = 0;
 }
 
-/// Relaxed: a thread only asks about itself, and it always sees its own stores.
+/// The thread that is in a step, if any. `Relaxed` is enough, since a thread only asks whether it is
+/// the holder itself, and it always sees its own stores.
 #[derive(Default)]
 pub(crate) struct Holder(AtomicUsize);
 

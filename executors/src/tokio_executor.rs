@@ -49,7 +49,7 @@ pub struct TokioExecutor {
 executor_handle!(TokioExecutor);
 
 impl TokioExecutor {
-    /// An executor whose runnables run on `runtime`.
+    /// An executor whose tasks run on `runtime`.
     pub fn new(runtime: Handle) -> Self {
         Self { executor: ExecutorRef::from_arc(Arc::new(Runtime(runtime))) }
     }
@@ -77,7 +77,7 @@ impl Executor for Runtime {
         Some(Arc::new(self.clone()))
     }
 
-    /// Tokio cannot say, and a waiting socket would not count anyway.
+    /// Always true: tokio does not say what is queued, and even an idle worker has I/O to poll.
     fn has_waiting_work(&self) -> bool {
         true
     }

@@ -129,7 +129,7 @@ pub trait TaskExt: IntoFuture + Sized {
     /// # Panics
     ///
     /// Past the limit, with a message that names the function and the limit. It is checked every
-    /// few hundred levels or oftener, so a recursion may go that much further.
+    /// few hundred levels at most, so a recursion may go that much further.
     fn with_stack_limit(self, bytes: usize) -> WithStackLimit<Self::IntoFuture> {
         WithStackLimit::new(self.into_future(), bytes)
     }

@@ -1,4 +1,4 @@
-//! Running a manual executor's jobs.
+//! Running a manual executor's runnables.
 
 use std::sync::mpsc;
 use std::thread;
@@ -27,7 +27,7 @@ fn nothing_runs_until_it_is_told_to() {
 }
 
 #[test]
-fn step_runs_the_oldest_job_and_says_when_there_is_none() {
+fn step_runs_the_oldest_runnable_and_says_when_there_is_none() {
     let (executor, log) = two_tasks();
     for expected in ["a1", "b1", "a2", "b2"] {
         assert!(executor.step());
@@ -37,7 +37,7 @@ fn step_runs_the_oldest_job_and_says_when_there_is_none() {
 }
 
 #[test]
-fn run_leaves_the_jobs_that_were_queued_meanwhile() {
+fn run_leaves_the_runnables_that_were_queued_meanwhile() {
     let (executor, log) = two_tasks();
     assert_eq!((executor.run(), log.take()), (2, vec!["a1", "b1"]));
     assert_eq!(executor.queued(), 2);
@@ -86,14 +86,14 @@ fn block_on_rethrows_the_payload_and_the_executor_goes_on() {
 }
 
 #[test]
-fn a_job_can_drive_its_own_executor() {
+fn a_task_can_drive_its_own_executor() {
     let executor = ManualExecutor::new();
     let same = executor.clone();
     assert_eq!(executor.block_on(async move { same.block_on(async { 20 }) + 1 }), 21);
 }
 
 #[test]
-fn a_blocking_wait_for_it_from_its_own_job_panics_with_the_reason() {
+fn a_blocking_wait_for_it_from_its_own_task_panics_with_the_reason() {
     watchdog(|| {
         let executor = ManualExecutor::new();
         let child = Task::ready(()).schedule_on(&executor);
@@ -103,7 +103,7 @@ fn a_blocking_wait_for_it_from_its_own_job_panics_with_the_reason() {
 }
 
 #[test]
-fn a_job_of_another_executor_may_block_on_it() {
+fn a_task_of_another_executor_may_block_on_it() {
     watchdog(|| {
         let (executor, pool) = (ManualExecutor::new(), CpuThreadPool::new(1));
         let (task, (polled, was_polled)) = (executor.spawn(async { 4 }), mpsc::channel());
@@ -116,7 +116,7 @@ fn a_job_of_another_executor_may_block_on_it() {
 }
 
 #[test]
-fn a_job_that_drives_it_may_have_one_task_await_another() {
+fn a_task_that_drives_it_may_have_one_task_await_another() {
     let executor = ManualExecutor::new();
     let same = executor.clone();
     let nested = async move { same.block_on(Task::ready(4).schedule_on(&same)) };

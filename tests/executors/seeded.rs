@@ -42,18 +42,18 @@ fn some_seed_finds_a_bug_that_the_usual_order_hides_and_replays_it() {
 }
 
 #[test]
-fn seeds_reach_every_order_and_run_keeps_to_the_jobs_that_were_queued() {
+fn seeds_reach_every_order_and_run_keeps_to_the_runnables_that_were_queued() {
     let order = |seed| {
         let (executor, log) = (ManualExecutor::seeded(seed), Log::new());
-        for job in 0..4 {
-            executor.spawn(then(log.record(job), then(yield_now(), log.record(-1))));
+        for n in 0..4 {
+            executor.spawn(then(log.record(n), then(yield_now(), log.record(-1))));
         }
         assert_eq!(executor.run(), 4);
         log.take()
     };
     let orders: BTreeSet<_> = (0..500).map(order).collect();
     assert_eq!(orders.len(), 24);
-    assert!(!orders.iter().flatten().any(|&job| job == -1));
+    assert!(!orders.iter().flatten().any(|&n| n == -1));
 }
 
 /// Retries with jitter in scopes that time out, with clean-up.

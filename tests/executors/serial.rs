@@ -13,7 +13,7 @@ use cotask::{
 use crate::support::{scaled, small_stack, watchdog};
 use crate::{HOUR, Log, then};
 
-/// A count that loses updates if two jobs overlap.
+/// A count that loses updates if two tasks overlap.
 #[derive(Clone, Default)]
 pub struct RacyCount(Arc<AtomicUsize>);
 
@@ -33,11 +33,11 @@ impl RacyCount {
 }
 
 #[derive(Clone)]
-struct ThreadPerJob;
+struct ThreadPerRunnable;
 
-impl Executor for ThreadPerJob {
-    fn submit(&self, job: Runnable) {
-        thread::spawn(|| job.run());
+impl Executor for ThreadPerRunnable {
+    fn submit(&self, runnable: Runnable) {
+        thread::spawn(|| runnable.run());
     }
 }
 
@@ -55,13 +55,13 @@ fn assert_never_overlap(executors: &[SerialExecutor]) {
 }
 
 #[test]
-fn jobs_never_overlap_on_any_parent() {
+fn tasks_never_overlap_on_any_parent() {
     watchdog(|| {
         for workers in [1, 2, 16] {
             let pool = CpuThreadPool::new(workers);
             assert_never_overlap(&[SerialExecutor::new(&pool)]);
         }
-        assert_never_overlap(&[SerialExecutor::new(&ThreadPerJob)]);
+        assert_never_overlap(&[SerialExecutor::new(&ThreadPerRunnable)]);
     });
 }
 
@@ -75,22 +75,22 @@ fn serial_executors_over_one_serial_executor_exclude_each_other() {
 }
 
 #[test]
-fn each_submitter_sees_its_jobs_run_in_order() {
+fn each_submitter_sees_its_tasks_run_in_order() {
     watchdog(|| {
-        let (pool, log, jobs) = (CpuThreadPool::new(4), Log::new(), scaled(5000));
+        let (pool, log, tasks) = (CpuThreadPool::new(4), Log::new(), scaled(5000));
         let serial = SerialExecutor::new(&pool);
         thread::scope(|threads| {
             for submitter in 0..3 {
                 let (serial, log) = (&serial, &log);
-                let submit = move |job| drop(serial.spawn(log.record((submitter, job))));
-                threads.spawn(move || (0..jobs).for_each(submit));
+                let submit = move |n| drop(serial.spawn(log.record((submitter, n))));
+                threads.spawn(move || (0..tasks).for_each(submit));
             }
         });
         pool.join();
         let ran = log.take();
         for submitter in 0..3 {
             let own = ran.iter().filter(|entry| entry.0 == submitter);
-            assert!(own.map(|entry| entry.1).eq(0..jobs));
+            assert!(own.map(|entry| entry.1).eq(0..tasks));
         }
     });
 }
@@ -100,7 +100,7 @@ fn the_order_holds_on_a_parent_that_shuffles() {
     for seed in 0..10 {
         let (parent, log) = (ManualExecutor::seeded(seed), Log::new());
         let serial = SerialExecutor::new(&parent);
-        (0..100).for_each(|job| drop(serial.spawn(log.record(job))));
+        (0..100).for_each(|n| drop(serial.spawn(log.record(n))));
         parent.drain();
         assert!(log.take().into_iter().eq(0..100));
     }
@@ -118,7 +118,7 @@ fn tasks_interleave_where_they_suspend() {
 }
 
 #[test]
-fn a_panic_goes_to_its_handle_and_the_next_job_runs() {
+fn a_panic_goes_to_its_handle_and_the_next_task_runs() {
     let parent = ManualExecutor::new();
     let serial = SerialExecutor::new(&parent);
     let (failed, next) = (serial.spawn(async { panic!("first") }), serial.spawn(async { 2 }));
@@ -141,7 +141,7 @@ fn a_task_returns_to_its_serial_executor_after_a_hop() {
 }
 
 #[test]
-fn a_job_does_not_see_the_context_of_the_one_that_woke_the_executor() {
+fn a_task_does_not_see_the_context_of_the_one_that_woke_the_executor() {
     let parent = ManualExecutor::new();
     let serial = SerialExecutor::new(&parent);
     let value = Arc::new(7_u32);
@@ -163,7 +163,7 @@ fn timers_follow_the_clock_of_the_parent() {
 }
 
 #[test]
-fn a_long_queue_lets_the_other_jobs_of_the_parent_run() {
+fn a_long_queue_lets_the_other_tasks_of_the_parent_run() {
     let (parent, log) = (ManualExecutor::new(), Log::new());
     let serial = SerialExecutor::new(&parent);
     (0..1000).for_each(|_| drop(serial.spawn(log.record("serial"))));
@@ -196,7 +196,7 @@ fn a_task_that_never_suspends_starves_neither_its_neighbours_nor_the_parent() {
 }
 
 #[test]
-fn blocking_on_an_executor_that_the_job_holds_panics_with_the_reason() {
+fn blocking_on_an_executor_that_the_task_holds_panics_with_the_reason() {
     watchdog(|| {
         let pool = CpuThreadPool::new(2);
         let outer = SerialExecutor::new(&pool);
@@ -212,7 +212,7 @@ fn blocking_on_an_executor_that_the_job_holds_panics_with_the_reason() {
 }
 
 #[test]
-fn a_job_may_block_on_its_parent_and_keeps_its_place_meanwhile() {
+fn a_task_may_block_on_its_parent_and_keeps_its_place_meanwhile() {
     watchdog(|| {
         let (pool, log) = (CpuThreadPool::new(1), Log::new());
         let (serial, other) = (SerialExecutor::new(&pool), SerialExecutor::new(&pool));

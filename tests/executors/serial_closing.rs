@@ -16,7 +16,7 @@ fn is_cancelled<T>(task: SemiFuture<T>) -> bool {
     blocking_wait(task.await_try()).is_err_and(|error| error.is_cancelled())
 }
 
-/// Returns once every job that is queued now has run.
+/// Returns once every task that is queued now has run.
 fn flush(serial: &SerialExecutor) {
     blocking_wait(serial.spawn(async {}));
 }
@@ -25,7 +25,7 @@ fn flush(serial: &SerialExecutor) {
 fn queued_work_runs_in_order_after_the_handle_is_dropped() {
     let (parent, log) = (ManualExecutor::new(), Log::new());
     let serial = SerialExecutor::new(&parent);
-    (0..100).for_each(|job| drop(serial.spawn(log.record(job))));
+    (0..100).for_each(|n| drop(serial.spawn(log.record(n))));
     drop(serial);
     parent.drain();
     assert!(log.take().into_iter().eq(0..100));
@@ -47,7 +47,7 @@ fn a_join_of_the_parent_waits_for_a_suspended_task() {
 }
 
 #[test]
-fn a_shutdown_cancels_the_tasks_and_runs_their_clean_up_one_job_at_a_time() {
+fn a_shutdown_cancels_the_tasks_and_runs_their_clean_up_one_task_at_a_time() {
     watchdog(|| {
         let (pool, count) = (CpuThreadPool::new(4), RacyCount::default());
         let serial = SerialExecutor::new(&pool);
@@ -80,7 +80,7 @@ fn work_for_a_closed_parent_is_cancelled_and_never_runs() {
         let outer = SerialExecutor::new(&pool);
         pool.join();
         for serial in [SerialExecutor::new(&outer), outer] {
-            let tasks: Vec<_> = (0..100).map(|job| serial.spawn(log.record(job))).collect();
+            let tasks: Vec<_> = (0..100).map(|n| serial.spawn(log.record(n))).collect();
             assert!(tasks.into_iter().all(is_cancelled));
         }
         assert_eq!(log.take(), [0; 0]);
@@ -95,11 +95,10 @@ fn every_handle_resolves_when_submissions_race_with_a_shutdown() {
             let serial = SerialExecutor::new(&pool);
             let tasks: Vec<_> = thread::scope(|threads| {
                 threads.spawn(|| pool.shutdown());
-                (0..100).map(|job| serial.spawn(log.record(job))).collect()
+                (0..100).map(|n| serial.spawn(log.record(n))).collect()
             });
             let outcomes = tasks.into_iter().map(is_cancelled).enumerate();
-            let completed: Vec<_> =
-                outcomes.filter_map(|(job, lost)| (!lost).then_some(job)).collect();
+            let completed: Vec<_> = outcomes.filter_map(|(n, lost)| (!lost).then_some(n)).collect();
             assert_eq!(log.take(), completed);
         }
     });

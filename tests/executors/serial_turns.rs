@@ -1,4 +1,4 @@
-//! When a serial executor's jobs make way, and who may wait for them.
+//! When a serial executor's tasks make way, and who may wait for them.
 
 use std::sync::mpsc;
 
@@ -34,7 +34,7 @@ fn a_task_that_never_suspends_makes_way_for_one_that_was_queued_before_it_began(
 }
 
 #[test]
-fn a_job_of_the_parent_may_block_on_it_while_another_thread_runs_its_job() {
+fn a_task_of_the_parent_may_block_on_it_while_another_thread_runs_its_task() {
     watchdog(|| {
         let pool = CpuThreadPool::new(2);
         let serial = SerialExecutor::new(&pool);

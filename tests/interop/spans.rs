@@ -13,6 +13,7 @@ use tracing::{Instrument, Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::{LookupSpan, Registry};
 
+use crate::support::chains::{self, TRAMPOLINED_DEPTH};
 use crate::support::{scaled, scaled_nesting, small_stack, watchdog};
 use crate::{MOMENT, pool};
 
@@ -105,13 +106,13 @@ fn it_follows_a_hop_from_tokio_to_the_pool_and_back() {
 
 #[test]
 fn it_holds_at_any_depth_wherever_it_was_opened() {
-    for above in [0, 1, 31, 32, 33, 100] {
+    for above in [0, 1, 100, TRAMPOLINED_DEPTH] {
         for below in [0, 1, 40, scaled(20_000)] {
             let middle = Task::new(async move {
                 let inside = beneath(below, probe()).instrument(info_span!("inner")).await;
                 [inside, span_name(), beneath(below, probe()).await]
             });
-            let seen = in_request(beneath(above, middle));
+            let seen = in_request(chains::beneath(above, middle));
             assert_eq!(seen, ["inner", "request", "request"], "{above} above, {below} below");
         }
     }

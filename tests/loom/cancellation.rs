@@ -11,8 +11,8 @@ use loom::sync::atomic::Ordering::AcqRel;
 
 use crate::probes::{Gate, Tally};
 use crate::threads::{
-    ThreadPerJob, ended, executor, queued, race, run_jobs, suspended, take_job, unless_cancelled,
-    wait,
+    ThreadPerRunnable, ended, executor, queued, race, run_queued, suspended, take_runnable,
+    unless_cancelled, wait,
 };
 
 #[test]
@@ -94,7 +94,7 @@ fn a_childs_value_reaches_a_parent_that_is_being_cancelled() {
         let runs = Tally::default();
         let (handle, step) = queued(runs.adding().schedule_on(&executor()));
         step.run();
-        let (child_step, job) = (take_job(), handle.job());
+        let (child_step, job) = (take_runnable(), handle.job());
         race(|| child_step.run(), || job.cancel());
         assert_eq!(unless_cancelled(handle).is_some(), runs.get() == 1);
     });
@@ -148,7 +148,7 @@ fn a_childs_value_reaches_a_cancelled_parent_that_polls_only_what_is_woken() {
     model(|| {
         let token = CancellationToken::new();
         let canceller = token.clone();
-        let child = Task::new(async move { canceller.cancel() }).schedule_on(&ThreadPerJob);
+        let child = Task::new(async move { canceller.cancel() }).schedule_on(&ThreadPerRunnable);
         assert_eq!(wait(only_when_woken(child).with_cancellation(token)), Ok(()));
     });
 }
@@ -182,10 +182,10 @@ fn a_value_that_has_been_collected_earns_a_cancelled_task_no_further_poll() {
             .await;
         });
         step.run();
-        let child_step = take_job();
+        let child_step = take_runnable();
         let (_, job) = race(|| child_step.run(), || handle.job());
         job.cancel();
-        run_jobs();
+        run_queued();
         assert_eq!((job.state(), polls.get()), (JobState::Cancelled, 1));
     });
 }
@@ -197,10 +197,10 @@ fn a_token_only_flags_a_queued_child_and_whoever_drops_it_does_so_once() {
         let child = drops.on_drop_of(pending::<()>()).schedule_on(&executor());
         let (handle, step) = queued(child.with_cancellation(token.clone()));
         step.run();
-        let child_step = take_job();
+        let child_step = take_runnable();
         token.cancel();
         assert_eq!(drops.get(), 0);
-        race(|| child_step.run(), run_jobs);
+        race(|| child_step.run(), run_queued);
         assert_eq!((ended(handle).is_err(), drops.get()), (true, 1));
     });
 }

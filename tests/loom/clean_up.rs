@@ -8,7 +8,7 @@ use cotask::{TaskExt, is_cancelled, model, promise};
 
 use crate::probes::{Gate, Tally};
 use crate::threads::{
-    ended, executor, poll_once, queued, race, run_jobs, suspended, take_job, wait,
+    ended, executor, poll_once, queued, race, run_queued, suspended, take_runnable, wait,
 };
 
 #[test]
@@ -45,12 +45,12 @@ fn a_task_outlasts_the_child_that_it_abandons() {
             passed.await;
         });
         step.run();
-        let child_step = take_job();
+        let child_step = take_runnable();
         race(
             || child_step.run(),
             || {
                 gate.key().open();
-                run_jobs();
+                run_queued();
                 wait(handle);
                 assert_eq!(drops.get(), 1);
             },
@@ -68,7 +68,7 @@ fn a_future_that_is_polled_for_its_shields_value_finds_itself_cancelled() {
         };
         let handle = suspended(body.cancel_on(stop.passed()));
         stop.key().open();
-        let step = take_job();
+        let step = take_runnable();
         race(move || promise.set_value(()).unwrap(), || step.run());
         assert_eq!(ended(handle), Ok(true));
     });
@@ -94,7 +94,7 @@ fn a_shield_that_changes_hands_as_its_first_task_is_cancelled_still_finishes() {
         let job = first.job();
         race(|| step.run(), || job.cancel());
         promise.set_value(()).unwrap();
-        run_jobs();
+        run_queued();
         ended(job.join());
         assert_eq!((ended(second), ends.get()), (true, 1));
     });
@@ -118,7 +118,7 @@ fn clean_up_that_starts_as_a_cancelled_task_takes_a_value_is_waited_for() {
         race(move || promise.set_value(()).unwrap(), || job.cancel());
         assert!(!handle.is_ready());
         late_promise.set_value(()).unwrap();
-        run_jobs();
+        run_queued();
         ended(job.join());
     });
 }

@@ -3,7 +3,7 @@
 use cotask::{collect_all, collect_any, model, promise};
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{ended, executor, queued, race, suspended, take_job, wait};
+use crate::threads::{ended, executor, queued, race, suspended, take_runnable, wait};
 
 #[test]
 fn wakes_of_two_children_both_count() {
@@ -38,7 +38,7 @@ fn the_first_child_to_end_waits_for_the_other() {
             drops.map(|drops| drops.get())
         });
         step.run();
-        let (first, second) = (take_job(), take_job());
+        let (first, second) = (take_runnable(), take_runnable());
         race(|| first.run(), || second.run());
         assert_eq!(ended(handle), [1, 1]);
     });

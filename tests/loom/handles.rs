@@ -5,7 +5,9 @@ use std::sync::Arc;
 use cotask::{JobState, is_cancelled, model};
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{poll_once, queued, race, run_jobs, spawn, suspended, unless_cancelled, wait};
+use crate::threads::{
+    poll_once, queued, race, run_queued, spawn, suspended, unless_cancelled, wait,
+};
 
 #[test]
 fn an_await_receives_the_result() {
@@ -115,10 +117,10 @@ fn a_job_that_the_task_makes_itself_keeps_it_waiting_for_a_cancel() {
         });
         let (_, job) = race(|| step.run(), || handle.job());
         drop(handle);
-        run_jobs();
+        run_queued();
         assert_eq!(job.state(), JobState::Active);
         job.cancel();
-        run_jobs();
+        run_queued();
         assert_eq!(job.state(), JobState::Cancelled);
     });
 }

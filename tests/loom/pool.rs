@@ -8,7 +8,7 @@ use cotask::{
 };
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{Submitter, ended, race, run_jobs, unless_cancelled};
+use crate::threads::{Submitter, ended, race, run_queued, unless_cancelled};
 
 #[test]
 fn a_spare_takes_over_from_a_worker_that_blocks() {
@@ -25,7 +25,7 @@ fn a_spare_takes_over_from_a_worker_that_blocks() {
 }
 
 #[test]
-fn a_join_waits_for_queued_jobs() {
+fn a_join_waits_for_queued_tasks() {
     for workers in [1, 2] {
         model(move || {
             let (pool, writes) = (CpuThreadPool::new(workers), Tally::default());
@@ -97,7 +97,7 @@ fn a_join_hears_of_a_task_that_ends_on_a_thread_that_is_not_the_pools() {
     model_with_preemptions(1, || {
         let (pool, gate) = (CpuThreadPool::new(1), Gate::default());
         let handle = ExecutorRef::new(&Submitter(pool.executor().roster())).spawn(gate.passed());
-        run_jobs();
+        run_queued();
         let key = gate.key();
         race(|| key.open(), || pool.join());
         ended(handle);

@@ -7,7 +7,7 @@ use std::task::Poll;
 use cotask::{ExecutorRef, Roster, SemiFuture, TaskExt, current_executor, is_cancelled, model};
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{Submitter, ended, race, run_jobs, take_job, unless_cancelled, wait};
+use crate::threads::{Submitter, ended, race, run_queued, take_runnable, unless_cancelled, wait};
 
 fn listed(future: impl Future<Output = ()> + Send + 'static) -> (Arc<Roster>, SemiFuture<()>) {
     let roster = Arc::<Roster>::default();
@@ -29,7 +29,7 @@ fn a_drain_hears_of_the_last_task_to_end() {
     model(|| {
         let gate = Gate::default();
         let (roster, handle) = listed(gate.passed());
-        run_jobs();
+        run_queued();
         let key = gate.key();
         race(|| key.open(), || drain(&roster));
         ended(handle);
@@ -40,7 +40,7 @@ fn a_drain_hears_of_the_last_task_to_end() {
 fn a_drain_cancels_a_task_that_suspends_with_no_waker() {
     model(|| {
         let (roster, handle) = listed(pending());
-        let step = take_job();
+        let step = take_runnable();
         race(|| step.run(), || drain(&roster));
         assert_eq!(unless_cancelled(handle), None);
     });
@@ -51,7 +51,7 @@ fn a_drain_cancels_a_task_that_loses_its_last_waker() {
     model(|| {
         let (gate, drops) = (Gate::default(), Tally::default());
         let (roster, handle) = listed(drops.on_drop_of(gate.passed()));
-        run_jobs();
+        run_queued();
         let key = gate.key();
         race(
             || drop(key),
@@ -68,7 +68,7 @@ fn a_drain_cancels_a_task_that_loses_its_last_waker() {
 fn cancel_all_reaches_a_task_that_is_suspending() {
     model(|| {
         let (roster, handle) = listed(pending());
-        let step = take_job();
+        let step = take_runnable();
         race(|| step.run(), || roster.cancel_all());
         assert_eq!(unless_cancelled(handle), None);
     });
@@ -82,7 +82,7 @@ fn cancel_all_reaches_a_task_that_only_asks() {
                 loom::thread::yield_now();
             }
         });
-        let step = take_job();
+        let step = take_runnable();
         race(|| step.run(), || roster.cancel_all());
         assert!(handle.is_ready());
     });
@@ -95,7 +95,7 @@ fn cancel_all_reaches_a_task_that_clean_up_starts() {
         let late = runs.adding();
         let start_late = async { drop(current_executor().unwrap().spawn(late)) };
         let (roster, handle) = listed(pending().finally(start_late));
-        let step = take_job();
+        let step = take_runnable();
         race(|| step.run(), || roster.cancel_all());
         assert_eq!((unless_cancelled(handle), runs.get()), (None, 0));
     });

@@ -7,7 +7,7 @@ use cotask::{AsyncScope, JobState, ScopedTask, Task, bracket, model, scope, try_
 
 use crate::probes::{Gate, Tally};
 use crate::threads::{
-    ended, executor, poll_once, queued, race, run_jobs, suspended, take_job, wait,
+    ended, executor, poll_once, queued, race, run_queued, suspended, take_runnable, wait,
 };
 
 #[test]
@@ -24,7 +24,7 @@ fn the_last_child_ends_the_scope() {
             writes.get()
         });
         step.run();
-        let child_step = take_job();
+        let child_step = take_runnable();
         race(|| child_step.run(), || gate.key().open());
         assert_eq!(ended(handle), 1);
     });
@@ -37,7 +37,7 @@ fn a_join_sees_what_both_of_the_last_children_wrote() {
         let writes = [Tally::default(), Tally::default()];
         let [first, second] = writes.each_ref().map(|writes| {
             scope.launch(writes.adding());
-            take_job()
+            take_runnable()
         });
         race(
             || first.run(),
@@ -132,7 +132,7 @@ fn a_childs_error_stops_a_body_that_is_suspending() {
             pending::<Result<(), Tally>>().await
         }));
         step.run();
-        let child_step = take_job();
+        let child_step = take_runnable();
         race(|| child_step.run(), || gate.key().open());
         assert_eq!(ended(handle).unwrap_err().get(), 1);
     });
@@ -161,9 +161,9 @@ fn a_child_that_moves_to_another_job_as_it_ends_holds_up_neither() {
     model(|| {
         let mut child = Task::new(async { Tally::one() }).schedule_on(&executor());
         assert!(poll_once(&mut child).is_pending());
-        let child_step = take_job();
+        let child_step = take_runnable();
         let parent = executor().spawn(child);
-        race(|| child_step.run(), run_jobs);
+        race(|| child_step.run(), run_queued);
         assert_eq!(ended(parent).get(), 1);
     });
 }
@@ -174,7 +174,7 @@ fn a_bracket_that_is_cancelled_as_it_starts_is_released_once_before_its_scope_en
         let (server, releases) = (AsyncScope::new().on(&executor()), Tally::default());
         let release = releases.adding();
         let job = server.launch(bracket((), |()| ScopedTask::ready(()), |(), _| release));
-        let step = take_job();
+        let step = take_runnable();
         race(|| step.run(), || job.cancel());
         ended(server.join());
         assert_eq!(releases.get(), 1);
@@ -196,7 +196,7 @@ fn a_scope_that_finds_its_children_ended_sees_what_they_wrote() {
             seen.get()
         });
         step.run();
-        let (child_step, step) = (take_job(), take_job());
+        let (child_step, step) = (take_runnable(), take_runnable());
         race(|| child_step.run(), || step.run());
         assert_eq!(ended(handle), 1);
     });

@@ -1,4 +1,4 @@
-//! No job is left in a queue while a worker sleeps. If one is, these models deadlock.
+//! No runnable is left in a queue while a worker sleeps. If one is, these models deadlock.
 
 use cotask::{CpuThreadPool, Priority, blocking_wait, current_executor, model_with_preemptions};
 use loom::sync::mpsc;

@@ -16,14 +16,14 @@ loom::thread_local! {
     static QUEUE: RefCell<VecDeque<Runnable>> = RefCell::default();
 }
 
-/// Leaves each job to the thread that submitted it. So a task moves to whichever thread wakes it,
-/// and no queue supplies an ordering that the task's own state lacks.
+/// Leaves each runnable to the thread that submitted it. So a task moves to whichever thread wakes
+/// it, and no queue supplies an ordering that the task's own state lacks.
 #[derive(Clone, Default)]
 pub struct Submitter(pub Option<Arc<Roster>>);
 
 impl Executor for Submitter {
-    fn submit(&self, job: Runnable) {
-        QUEUE.with(|queue| queue.borrow_mut().push_back(job));
+    fn submit(&self, runnable: Runnable) {
+        QUEUE.with(|queue| queue.borrow_mut().push_back(runnable));
     }
 
     fn roster(&self) -> Option<Arc<Roster>> {
@@ -31,13 +31,14 @@ impl Executor for Submitter {
     }
 }
 
-/// Runs each job on a new thread, for the few models in which a task must not wait for its waker.
+/// Runs each runnable on a new thread, for the few models in which a task must not wait for its
+/// waker.
 #[derive(Clone)]
-pub struct ThreadPerJob;
+pub struct ThreadPerRunnable;
 
-impl Executor for ThreadPerJob {
-    fn submit(&self, job: Runnable) {
-        spawn(|| job.run());
+impl Executor for ThreadPerRunnable {
+    fn submit(&self, runnable: Runnable) {
+        spawn(|| runnable.run());
     }
 }
 
@@ -45,24 +46,24 @@ pub fn executor() -> ExecutorRef {
     ExecutorRef::new(&Submitter::default())
 }
 
-/// Takes the oldest job that this thread has submitted, to run it somewhere else.
-pub fn take_job() -> Runnable {
-    next_job().expect("a job has been submitted")
+/// Takes the oldest runnable that this thread has submitted, to run it somewhere else.
+pub fn take_runnable() -> Runnable {
+    next_runnable().expect("a runnable has been submitted")
 }
 
-fn next_job() -> Option<Runnable> {
+fn next_runnable() -> Option<Runnable> {
     QUEUE.with(|queue| queue.borrow_mut().pop_front())
 }
 
-pub fn run_jobs() {
-    std::iter::from_fn(next_job).for_each(Runnable::run);
+pub fn run_queued() {
+    std::iter::from_fn(next_runnable).for_each(Runnable::run);
 }
 
 /// Starts a task, and gives its first step unrun.
 pub fn queued<T: Send + 'static>(
     future: impl Future<Output = T> + Send + 'static,
 ) -> (SemiFuture<T>, Runnable) {
-    (executor().spawn(future), take_job())
+    (executor().spawn(future), take_runnable())
 }
 
 /// Starts a task, and runs it and its children until they suspend.
@@ -70,33 +71,33 @@ pub fn suspended<T: Send + 'static>(
     future: impl Future<Output = T> + Send + 'static,
 ) -> SemiFuture<T> {
     let handle = executor().spawn(future);
-    run_jobs();
+    run_queued();
     assert!(!handle.is_ready());
     handle
 }
 
-/// Runs `work` on a new thread, and then the jobs that it submitted.
+/// Runs `work` on a new thread, and then the runnables that it submitted.
 pub fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    thread::Builder::new().stack_size(STACK_WORDS).spawn(|| then_run_jobs(work)).unwrap()
+    thread::Builder::new().stack_size(STACK_WORDS).spawn(|| then_run_queued(work)).unwrap()
 }
 
-/// Runs `there` on a new thread against `here` on this one, and waits for both and their jobs.
+/// Runs `there` on a new thread against `here` on this one, and waits for both and their runnables.
 pub fn race<A: Send + 'static, B>(
     there: impl FnOnce() -> A + Send + 'static,
     here: impl FnOnce() -> B,
 ) -> (A, B) {
     let there = spawn(there);
-    let here = then_run_jobs(here);
+    let here = then_run_queued(here);
     (there.join().unwrap(), here)
 }
 
-fn then_run_jobs<T>(work: impl FnOnce() -> T) -> T {
+fn then_run_queued<T>(work: impl FnOnce() -> T) -> T {
     let output = work();
-    run_jobs();
+    run_queued();
     output
 }
 
-/// Blocks on `future`, and runs this thread's jobs meanwhile.
+/// Blocks on `future`, and runs this thread's runnables meanwhile.
 pub fn wait<F: Future>(future: F) -> F::Output {
     #[derive(Default)]
     struct Woken(Mutex<bool>, Condvar);
@@ -114,7 +115,7 @@ pub fn wait<F: Future>(future: F) -> F::Output {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        run_jobs();
+        run_queued();
         let mut is_woken = woken.0.lock().unwrap();
         while !std::mem::take(&mut *is_woken) {
             is_woken = woken.1.wait(is_woken).unwrap();

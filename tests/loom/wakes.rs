@@ -7,7 +7,7 @@ use std::task::Poll;
 use cotask::{Task, model, yield_now};
 
 use crate::probes::{Gate, Tally};
-use crate::threads::{ended, executor, race, run_jobs, suspended, take_job};
+use crate::threads::{ended, executor, race, run_queued, suspended, take_runnable};
 
 #[test]
 fn a_wake_during_a_poll_brings_another_that_sees_its_writes() {
@@ -29,7 +29,7 @@ fn a_second_wake_is_not_lost_in_the_first() {
         let key = gate.key();
         key.waker().wake();
         key.waker().wake();
-        race(|| key.open(), run_jobs);
+        race(|| key.open(), run_queued);
         ended(handle);
     });
 }
@@ -82,9 +82,9 @@ fn a_child_that_ends_resumes_a_parent_that_is_suspending() {
     model(|| {
         let executor = executor();
         let child = executor.spawn(async { Tally::one() });
-        let child_step = take_job();
+        let child_step = take_runnable();
         let parent = executor.spawn(async { child.await.get() });
-        race(|| child_step.run(), run_jobs);
+        race(|| child_step.run(), run_queued);
         assert_eq!(ended(parent), 1);
     });
 }
@@ -107,7 +107,7 @@ fn a_detached_task_that_loses_its_last_waker_during_a_poll_is_dropped() {
         drop(suspended(drops.on_drop_of(gate.passed())));
         let waker = gate.key().waker();
         waker.wake_by_ref();
-        race(|| drop(waker), run_jobs);
+        race(|| drop(waker), run_queued);
         assert_eq!(drops.get(), 1);
     });
 }
@@ -134,9 +134,9 @@ fn a_child_that_ends_frees_a_parent_that_has_stopped_waiting() {
         let (executor, drops) = (executor(), Tally::default());
         let result = drops.on_drop();
         let mut child = executor.spawn(async { result });
-        let child_step = take_job();
+        let child_step = take_runnable();
         executor.spawn(poll_fn(move |cx| Poll::Ready(Pin::new(&mut child).poll(cx))));
-        race(|| child_step.run(), run_jobs);
+        race(|| child_step.run(), run_queued);
         assert_eq!(drops.get(), 1);
     });
 }

@@ -13,6 +13,7 @@ use std::thread;
 use cotask::{ScopedTask, Task, blocking_wait, task, yield_now};
 use macro_rules_attribute::apply;
 
+use crate::support::chains::TRAMPOLINED_DEPTH;
 use crate::support::watchdog;
 
 #[derive(Default)]
@@ -107,7 +108,7 @@ async fn leak_at(depth: usize, leaker: fn(Local) -> Task<()>) {
 /// Tries `leaker` where tasks are polled inline, where the trampoline takes over, and below that.
 fn assert_left_alone(leaker: fn(Local) -> Task<()>) {
     watchdog(move || {
-        for depth in (0..40).chain([100]) {
+        for depth in (0..100).chain([TRAMPOLINED_DEPTH]) {
             blocking_wait(leak_at(depth, leaker));
         }
     });

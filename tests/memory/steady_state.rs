@@ -5,7 +5,7 @@ use std::hint::black_box;
 use cotask::{CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, yield_now};
 
 use crate::meter::calls;
-use crate::support::chains::{beneath, nested, sum};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, nested, sum};
 use crate::support::process::isolated;
 
 const CALLS_IN_A_ROUND: usize = 2000;
@@ -24,11 +24,11 @@ async fn calls_in_steady_state<F: Future>(step: fn() -> F) -> usize {
     fewest
 }
 
-/// Checks `step` at the top, at the window's edge and beneath it, on this thread and on a worker.
+/// Checks `step` at the top and beneath a deep chain, on this thread and on a worker.
 fn assert_no_calls<F: Future + Send + 'static>(step: fn() -> F) {
     isolated(move || {
         let pool = CpuThreadPool::new(1);
-        for depth in [0, 31, 100] {
+        for depth in [0, 100, TRAMPOLINED_DEPTH] {
             let task = || beneath(depth, Task::new(calls_in_steady_state(step)));
             assert_eq!(blocking_wait(task()), 0, "at depth {depth}");
             assert_eq!(blocking_wait(task().schedule_on(&pool)), 0, "at depth {depth} on a pool");

@@ -38,7 +38,7 @@ fn threads_that_block_before_and_during_their_exit_leave_nothing_behind() {
 }
 
 #[test]
-fn an_idle_worker_gives_back_the_room_for_a_spike_of_jobs() {
+fn an_idle_worker_gives_back_the_room_for_a_spike_of_tasks() {
     isolated(|| {
         let pool = CpuThreadPool::new(1);
         let before = held();

@@ -13,7 +13,7 @@ use cotask::{
 };
 
 use crate::fixtures::{ends_cancelled, gate};
-use crate::support::chains::{beneath, sum};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, sum};
 use crate::support::tally::{Journal, Tally};
 use crate::support::watchdog;
 
@@ -31,10 +31,10 @@ fn panic_of(work: impl FnOnce()) -> String {
 #[test]
 fn the_task_its_children_and_what_they_start_run_on_the_calling_thread() {
     watchdog(|| {
-        let whereabouts = || Task::new(async { thread::current().id() });
+        let which_thread = || Task::new(async { thread::current().id() });
         let threads = blocking_wait(async {
             sleep(Duration::from_millis(1)).await;
-            [beneath(100, whereabouts()).await, start_here(whereabouts()).await]
+            [beneath(TRAMPOLINED_DEPTH, which_thread()).await, start_here(which_thread()).await]
         });
         assert_eq!(threads, [thread::current().id(); 2]);
         assert_eq!(current_executor(), None);
@@ -192,7 +192,7 @@ fn a_wait_that_nothing_can_wake_panics_with_the_reason() {
 }
 
 #[test]
-fn a_wait_for_a_serial_executor_from_its_own_job_panics_with_the_reason() {
+fn a_wait_for_a_serial_executor_from_its_own_task_panics_with_the_reason() {
     watchdog(|| {
         let pool = CpuThreadPool::new(2);
         let serial = SerialExecutor::new(&pool);

@@ -23,7 +23,7 @@ fn message_of(panics: fn()) -> String {
 }
 
 #[test]
-fn each_named_thread_runs_the_start_hook_then_its_jobs_then_the_stop_hook() {
+fn each_named_thread_runs_the_start_hook_then_its_tasks_then_the_stop_hook() {
     with_each_size(|size| {
         let journal = Journal::new();
         let note = |what| {
@@ -61,7 +61,7 @@ fn a_hooks_panic_is_reported_and_the_thread_carries_on() {
 
 #[test]
 #[cfg_attr(miri, ignore = "its stacks have no size")]
-fn jobs_get_the_stack_that_was_asked_for() {
+fn tasks_get_the_stack_that_was_asked_for() {
     #[inline(never)]
     fn use_eight_megabytes() -> usize {
         let ballast = black_box([1_u8; 8 << 20]);

@@ -14,7 +14,7 @@ use futures::StreamExt;
 use futures::channel::mpsc::unbounded;
 
 use crate::fixtures::{ends_cancelled, eventually, with_each_size};
-use crate::support::chains::{beneath, sum};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, sum};
 use crate::support::tally::Tally;
 use crate::support::{scaled, watchdog};
 
@@ -40,7 +40,8 @@ pub fn for_ever<F: Future + Send + 'static>(rounds: Tally, step: fn() -> F) -> T
     })
 }
 
-/// On one worker, older local jobs, timers and outside jobs run beside `hog`, which can be cancelled.
+/// On one worker, older local tasks, timers and outside tasks run beside `hog`, which can be
+/// cancelled.
 fn check_neighbours_run(hog: fn(Tally) -> Task<()>) {
     watchdog(move || {
         let (pool, rounds) = (CpuThreadPool::new(1), Tally::default());
@@ -86,16 +87,16 @@ fn a_loop_over_ready_children_lets_others_run() {
 }
 
 #[test]
-fn a_loop_over_ready_children_beneath_the_window_lets_others_run() {
-    check_neighbours_run(|rounds| beneath(100, for_ever(rounds, || sum(3))));
+fn a_loop_over_ready_children_beneath_a_deep_chain_lets_others_run() {
+    check_neighbours_run(|rounds| beneath(TRAMPOLINED_DEPTH, for_ever(rounds, || sum(3))));
 }
 
 #[test]
 fn a_shutdown_ends_loops_over_ready_children() {
     with_each_size(|size| {
         let (pool, rounds) = (CpuThreadPool::new(size), Tally::default());
-        let hogs =
-            [0, 100].map(|depth| pool.spawn(beneath(depth, for_ever(rounds.clone(), || sum(1)))));
+        let hogs = [0, TRAMPOLINED_DEPTH]
+            .map(|depth| pool.spawn(beneath(depth, for_ever(rounds.clone(), || sum(1)))));
         eventually(|| rounds.get() > 0);
         pool.shutdown();
         assert!(hogs.into_iter().all(ends_cancelled));

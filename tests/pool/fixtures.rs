@@ -35,7 +35,7 @@ pub fn counted_pool(size: usize) -> (CpuThreadPool, Tally, Tally) {
     (builder.build().unwrap(), started, stopped)
 }
 
-/// Returns once `count` workers are each inside a job. They stay there until the result is dropped.
+/// Returns once `count` workers are each inside a task. They stay there until the result is dropped.
 pub fn occupy(pool: &CpuThreadPool, count: usize) -> impl Send + use<> {
     let barrier = Arc::new(Barrier::new(count + 1));
     for _ in 0..count {

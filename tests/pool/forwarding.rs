@@ -14,21 +14,21 @@ use crate::support::tally::Tally;
 use crate::support::watchdog;
 
 #[test]
-fn one_may_pass_its_jobs_on_to_the_pool() {
+fn one_may_pass_its_runnables_on_to_the_pool() {
     struct Counting(CpuThreadPool, Tally);
 
     impl Executor for Counting {
-        fn submit(&self, job: Runnable) {
+        fn submit(&self, runnable: Runnable) {
             self.1.bump();
-            self.0.submit(job);
+            self.0.submit(runnable);
         }
     }
 
     watchdog(|| {
-        let (pool, jobs) = (CpuThreadPool::new(1), Tally::default());
-        let counting = ExecutorRef::from_arc(Arc::new(Counting(pool.clone(), jobs.clone())));
+        let (pool, runnables) = (CpuThreadPool::new(1), Tally::default());
+        let counting = ExecutorRef::from_arc(Arc::new(Counting(pool.clone(), runnables.clone())));
         let seen = blocking_wait(counting.spawn(async { current_executor() }));
-        assert_eq!((seen, jobs.get()), (Some(counting), 1));
+        assert_eq!((seen, runnables.get()), (Some(counting), 1));
     });
 }
 
@@ -37,8 +37,8 @@ fn a_join_ends_with_the_last_task_on_the_pools_roster_even_if_that_runs_elsewher
     struct Elsewhere(mpsc::Sender<Runnable>, Option<Arc<Roster>>);
 
     impl Executor for Elsewhere {
-        fn submit(&self, job: Runnable) {
-            self.0.send(job).unwrap();
+        fn submit(&self, runnable: Runnable) {
+            self.0.send(runnable).unwrap();
         }
 
         fn roster(&self) -> Option<Arc<Roster>> {
@@ -47,15 +47,15 @@ fn a_join_ends_with_the_last_task_on_the_pools_roster_even_if_that_runs_elsewher
     }
 
     watchdog(|| {
-        let (pool, (sender, jobs)) = (CpuThreadPool::new(1), mpsc::channel());
+        let (pool, (sender, runnables)) = (CpuThreadPool::new(1), mpsc::channel());
         let elsewhere = Elsewhere(sender, pool.executor().roster());
         ExecutorRef::from_arc(Arc::new(elsewhere)).spawn(yield_now());
-        jobs.recv().unwrap().run();
+        runnables.recv().unwrap().run();
         let closed = pool.join_async();
         // Time for the worker to fall asleep again, which nothing signals.
         thread::sleep(Duration::from_millis(20));
         assert!(!closed.is_ready());
-        jobs.recv().unwrap().run();
+        runnables.recv().unwrap().run();
         blocking_wait(closed);
     });
 }

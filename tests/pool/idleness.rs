@@ -53,21 +53,21 @@ fn a_thread_in_a_blocking_wait_stops_running_altogether() {
 
 #[test]
 #[cfg_attr(cotask_sanitize, ignore = "the sanitizer's own work would count")]
-fn a_trickle_of_jobs_wakes_one_worker_each_and_takes_at_most_three_percent_of_a_core() {
-    const JOBS: u32 = 50;
+fn a_trickle_of_tasks_wakes_one_worker_each_and_takes_at_most_three_percent_of_a_core() {
+    const TASKS: u32 = 50;
     const INTERVAL: Duration = Duration::from_millis(10);
     watchdog(|| {
         let (pool, accounts) = Accounts::of_a_pool(WORKERS);
         let is_cheap = || {
             accounts.wait_for_silence();
             let before = (accounts.sleeps(), accounts.cpu_time());
-            for _ in 0..JOBS {
+            for _ in 0..TASKS {
                 pool.run(|| {});
                 thread::sleep(INTERVAL);
             }
             let (sleeps, cpu_time) = (accounts.sleeps() - before.0, accounts.cpu_time() - before.1);
-            eprintln!("{sleeps} sleeps and {cpu_time:?} for {JOBS} jobs");
-            sleeps <= JOBS as usize * 3 / 2 && cpu_time <= INTERVAL * JOBS * 3 / 100
+            eprintln!("{sleeps} sleeps and {cpu_time:?} for {TASKS} tasks");
+            sleeps <= TASKS as usize * 3 / 2 && cpu_time <= INTERVAL * TASKS * 3 / 100
         };
         // A thread is also charged for interrupts, and for caches that others have emptied.
         assert!((0..10).any(|_| is_cheap()));

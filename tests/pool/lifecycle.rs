@@ -153,7 +153,7 @@ fn a_firm_stop_cancels_waiting_and_yielding_tasks_and_runs_their_clean_up() {
 }
 
 #[test]
-fn a_shutdown_tells_running_jobs_and_never_starts_queued_ones() {
+fn a_shutdown_tells_running_tasks_and_never_starts_queued_ones() {
     with_each_size(|size| {
         let (pool, running, drops) = (CpuThreadPool::new(size), Tally::default(), Tally::default());
         let busy = Vec::from_iter((0..size).map(|_| {

@@ -17,7 +17,7 @@ fn bomb(marker: &'static str) -> impl Send {
 }
 
 /// Starts a task on one worker, and drops its handle before it runs, or else after it has ended.
-/// Either way the hook must hear of `marker` once, and the same thread must run the next job.
+/// Either way the hook must hear of `marker` once, and the same thread must run the next task.
 fn check_reported_once<T>(marker: &'static str, start: fn(&CpuThreadPool) -> SemiFuture<T>)
 where
     T: 'static,

@@ -1,4 +1,4 @@
-//! Which queued job a worker takes next.
+//! Which queued task a worker takes next.
 
 use std::sync::{Arc, Barrier};
 
@@ -40,7 +40,7 @@ fn the_highest_priority_goes_first_and_each_is_first_in_first_out() {
 }
 
 #[test]
-fn the_same_holds_for_jobs_that_a_worker_queues() {
+fn the_same_holds_for_tasks_that_a_worker_queues() {
     watchdog(|| {
         let (pool, steps) = (CpuThreadPool::new(1), Journal::new());
         let (same, noted) = (pool.clone(), steps.clone());
@@ -90,11 +90,11 @@ fn a_burst_of_any_priority_wakes_as_many_workers_as_it_needs() {
         for priority in RISING {
             eventually(|| pool.stats().idle == size);
             let all_running = Arc::new(Barrier::new(size));
-            let jobs = Vec::from_iter((0..size).map(|_| {
+            let tasks = Vec::from_iter((0..size).map(|_| {
                 let all_running = all_running.clone();
                 pool.with_priority(priority).spawn(async move { all_running.wait().is_leader() })
             }));
-            assert_eq!(jobs.into_iter().map(blocking_wait).filter(|&leads| leads).count(), 1);
+            assert_eq!(tasks.into_iter().map(blocking_wait).filter(|&leads| leads).count(), 1);
         }
     });
 }

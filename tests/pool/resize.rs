@@ -9,7 +9,7 @@ use crate::support::chains::sum;
 use crate::support::watchdog;
 
 #[test]
-fn growing_starts_workers_for_the_jobs_that_wait() {
+fn growing_starts_workers_for_the_tasks_that_wait() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         let _held = occupy(&pool, size);
@@ -21,21 +21,21 @@ fn growing_starts_workers_for_the_jobs_that_wait() {
 }
 
 #[test]
-fn shrinking_does_not_wait_for_running_jobs_and_then_one_worker_runs_everything() {
+fn shrinking_does_not_wait_for_running_tasks_and_then_one_worker_runs_everything() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         let held = occupy(&pool, size);
-        let jobs = Vec::from_iter((0..100).map(|_| pool.run(|| std::thread::current().id())));
+        let tasks = Vec::from_iter((0..100).map(|_| pool.run(|| std::thread::current().id())));
         pool.resize(1).unwrap();
         assert_eq!(pool.stats().threads, 1);
         drop(held);
-        let threads = Vec::from_iter(jobs.into_iter().map(blocking_wait));
+        let threads = Vec::from_iter(tasks.into_iter().map(blocking_wait));
         assert_eq!(threads, [threads[0]; 100]);
     });
 }
 
 #[test]
-fn jobs_in_the_queue_of_a_worker_that_leaves_are_not_lost() {
+fn tasks_in_the_queue_of_a_worker_that_leaves_are_not_lost() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         let barrier = std::sync::Arc::new(std::sync::Barrier::new(size));

@@ -51,7 +51,7 @@ fn every_worker_can_be_busy_at_once_and_there_are_no_more() {
 }
 
 #[test]
-fn jobs_that_one_worker_makes_spread_to_all_the_others() {
+fn tasks_that_one_worker_makes_spread_to_all_the_others() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         let same = pool.clone();
@@ -69,7 +69,7 @@ fn recursive_fork_and_join_gives_the_right_value() {
 }
 
 #[test]
-fn one_worker_runs_jobs_in_the_order_they_came_from_outside_and_from_inside() {
+fn one_worker_runs_tasks_in_the_order_they_came_from_outside_and_from_inside() {
     watchdog(|| {
         let (pool, order, count) = (CpuThreadPool::new(1), Journal::new(), scaled(1000));
         let submit = {
@@ -130,7 +130,7 @@ fn the_pool_is_a_futures_spawner_until_it_closes() {
 }
 
 #[test]
-fn a_job_that_uses_up_the_park_token_loses_no_wake() {
+fn a_task_that_uses_up_the_park_token_loses_no_wake() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         for round in 0..scaled(200) {

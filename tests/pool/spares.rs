@@ -10,13 +10,13 @@ use crate::fixtures::{counted_pool, eventually, gate, occupy, with_each_size};
 use crate::support::chains::sum;
 use crate::support::{scaled, watchdog};
 
-/// Blocks on a job of the same pool, which does the same, `depth` times over.
+/// Blocks on a task of the same pool, which does the same, `depth` times over.
 fn nest(pool: CpuThreadPool, depth: usize) -> usize {
     if depth == 0 { 0 } else { 1 + blocking_wait(pool.clone().run(move || nest(pool, depth - 1))) }
 }
 
 #[test]
-fn a_job_may_block_on_its_own_pool_three_deep() {
+fn a_task_may_block_on_its_own_pool_three_deep() {
     with_each_size(|size| assert_eq!(nest(CpuThreadPool::new(size), 4), 4));
 }
 
@@ -27,7 +27,7 @@ fn blocking_goes_on_past_the_usual_limit_on_spares_if_nothing_else_could_run() {
 }
 
 #[test]
-fn a_blocked_worker_runs_its_own_task_and_no_unrelated_job() {
+fn a_blocked_worker_runs_its_own_task_and_no_unrelated_task() {
     watchdog(|| {
         let (pool, here) = (CpuThreadPool::new(1), || thread::current().id());
         let (blocked, own, unrelated) = blocking_wait(pool.run(move || {
@@ -71,7 +71,7 @@ fn spares_are_reused_and_in_the_end_exit() {
 }
 
 #[test]
-fn a_join_waits_for_a_blocked_job_and_for_every_spare() {
+fn a_join_waits_for_a_blocked_task_and_for_every_spare() {
     with_each_size(|size| {
         let ((pool, started, stopped), (key, gate)) = (counted_pool(size), gate());
         let same = pool.executor();
@@ -89,13 +89,13 @@ fn a_join_waits_for_a_blocked_job_and_for_every_spare() {
 }
 
 #[test]
-fn jobs_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() {
+fn tasks_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() {
     with_each_size(|size| {
         let ((pool, started, _), other) = (counted_pool(size), CpuThreadPool::new(2));
-        // Each job is a few context switches in a row, which a busy machine makes slow.
-        let jobs = scaled(if size == 64 { 10_000 } else { 1000 });
+        // Each task is a few context switches in a row, which a busy machine makes slow.
+        let tasks = scaled(if size == 64 { 10_000 } else { 1000 });
         let total = Arc::new(Mutex::new(0));
-        for _ in 0..jobs {
+        for _ in 0..tasks {
             let (total, away) = (total.clone(), sum(1).schedule_on(&other));
             pool.run(move || {
                 let mut total = total.lock().unwrap();
@@ -103,7 +103,7 @@ fn jobs_that_hold_one_mutex_while_they_block_on_another_pool_need_few_threads() 
             });
         }
         pool.join();
-        assert_eq!(*total.lock().unwrap(), jobs);
+        assert_eq!(*total.lock().unwrap(), tasks);
         assert!(started.get() <= size + 512, "{} threads were started", started.get());
     });
 }

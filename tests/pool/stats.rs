@@ -11,7 +11,7 @@ fn figures(pool: &CpuThreadPool) -> [usize; 5] {
 }
 
 #[test]
-fn jobs_are_counted_as_queued_then_running_then_processed() {
+fn tasks_are_counted_as_queued_then_running_then_processed() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         eventually(|| figures(&pool) == [size, 0, 0, 0, 0]);
@@ -43,7 +43,7 @@ fn a_task_is_counted_while_it_is_suspended_and_once_for_each_poll() {
 }
 
 #[test]
-fn a_job_that_blocks_still_counts_as_running() {
+fn a_task_that_blocks_still_counts_as_running() {
     with_each_size(|size| {
         let (pool, (key, gate)) = (CpuThreadPool::new(size), gate());
         pool.run(|| blocking_wait(gate));
@@ -54,7 +54,7 @@ fn a_job_that_blocks_still_counts_as_running() {
 }
 
 #[test]
-fn the_count_of_processed_jobs_survives_a_resize_and_a_join() {
+fn the_count_of_processed_tasks_survives_a_resize_and_a_join() {
     with_each_size(|size| {
         let pool = CpuThreadPool::new(size);
         drop(occupy(&pool, size));

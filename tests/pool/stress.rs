@@ -17,7 +17,7 @@ use crate::support::tally::Tally;
 const ROUNDS: usize = scaled(2000);
 
 #[test]
-fn a_job_is_never_missed_by_workers_that_are_falling_asleep() {
+fn a_task_is_never_missed_by_workers_that_are_falling_asleep() {
     with_each_size(|size| {
         let (pool, mut random) = (CpuThreadPool::new(size), fastrand::Rng::with_seed(1));
         for round in 0..ROUNDS {

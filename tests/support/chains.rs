@@ -2,6 +2,10 @@
 
 use cotask::{Task, task};
 
+/// More levels of direct awaits than the trampoline polls on the native stack, even when optimised.
+/// What is beneath so many is polled by its driver.
+pub const TRAMPOLINED_DEPTH: usize = if cfg!(miri) { 100 } else { 2500 };
+
 /// The sum of `1..=n`, in `n + 1` levels of direct awaits.
 #[task]
 pub async fn sum(n: usize) -> usize {

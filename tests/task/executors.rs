@@ -19,8 +19,8 @@ use crate::support::{scaled, watchdog};
 struct Queue(Mutex<VecDeque<Runnable>>);
 
 impl Executor for Queue {
-    fn submit(&self, job: Runnable) {
-        self.0.lock().unwrap().push_back(job);
+    fn submit(&self, runnable: Runnable) {
+        self.0.lock().unwrap().push_back(runnable);
     }
 }
 
@@ -33,13 +33,13 @@ impl Queue {
         self.0.lock().unwrap().pop_front()
     }
 
-    /// Runs jobs until there are none, and counts them.
+    /// Runs runnables until there are none, and counts them.
     fn drain(&self) -> usize {
         std::iter::from_fn(|| self.pop()).map(Runnable::run).count()
     }
 }
 
-fn whereabouts() -> Task<Option<ExecutorRef>> {
+fn which_executor() -> Task<Option<ExecutorRef>> {
     Task::new(async { current_executor() })
 }
 
@@ -51,14 +51,14 @@ fn value_of<T>(ended: SemiFuture<T>) -> T {
 #[test]
 fn awaited_children_inherit_the_executor_and_queue_nothing() {
     let queue = Queue::new();
-    let started = beneath(scaled(50_000), whereabouts()).schedule_on(&queue).start();
+    let started = beneath(scaled(50_000), which_executor()).schedule_on(&queue).start();
     assert!(!started.is_ready(), "starting only queues");
     assert_eq!(queue.drain(), 1);
     assert_eq!(value_of(started), Some(ExecutorRef::new(&queue)));
 }
 
 #[test]
-fn a_hop_is_one_job_there_and_one_back_whether_it_returns_or_panics() {
+fn a_hop_is_one_runnable_there_and_one_back_whether_it_returns_or_panics() {
     at_every_depth(|depth| {
         for fails in [false, true] {
             let (home, away) = (Queue::new(), Queue::new());
@@ -84,7 +84,7 @@ fn a_child_that_is_scheduled_on_its_parents_executor_is_still_queued() {
 fn after_a_child_on_another_pool_the_parent_is_back_on_its_own() {
     watchdog(|| {
         let (home, away) = (CpuThreadPool::new(1), CpuThreadPool::new(1));
-        let child = whereabouts().schedule_on(&away);
+        let child = which_executor().schedule_on(&away);
         let parent = Task::new(async {
             let before = thread::current().id();
             (child.await, current_executor(), thread::current().id() == before)
@@ -134,7 +134,7 @@ fn awaiting_a_result_that_is_there_queues_nothing() {
 }
 
 #[test]
-fn many_wakes_queue_one_job_and_a_wake_after_the_end_queues_none() {
+fn many_wakes_queue_one_runnable_and_a_wake_after_the_end_queues_none() {
     let (queue, wakers) = (Queue::new(), Journal::new());
     let noted = wakers.clone();
     let started = ExecutorRef::new(&queue).spawn(std::future::poll_fn(move |cx| {
@@ -165,7 +165,7 @@ fn a_yield_goes_to_the_back_of_the_queue() {
 }
 
 #[test]
-fn a_job_that_is_dropped_unrun_cancels_its_task() {
+fn a_runnable_that_is_dropped_unrun_cancels_its_task() {
     for steps in 0..2 {
         let (queue, drops) = (Queue::new(), Tally::default());
         let capture = drops.bump_on_drop();
@@ -202,7 +202,7 @@ fn references_are_equal_if_they_name_the_same_executor() {
 }
 
 #[test]
-fn dropping_a_job_does_not_poll_its_task_in_place_even_to_hand_it_a_result() {
+fn dropping_a_runnable_does_not_poll_its_task_in_place_even_to_hand_it_a_result() {
     let (home, away) = (Queue::new(), Queue::new());
     let child = sum(3).schedule_on(&away);
     let started = ExecutorRef::new(&home).spawn(async { (child.await, thread::current().id()) });

@@ -9,7 +9,7 @@ use std::task::Poll;
 use cotask::{CpuThreadPool, Exception, Task, TaskExt, blocking_wait, set_failure_hook, yield_now};
 
 use crate::at_every_depth;
-use crate::support::chains::{beneath, sum, triangle};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, sum, triangle};
 use crate::support::process::{isolated, isolated_under};
 use crate::support::stepper::Stepper;
 use crate::support::tally::{Journal, Tally, on_drop};
@@ -72,7 +72,8 @@ fn a_parent_that_catches_a_panic_carries_on_and_the_hook_hears_nothing() {
     let reported = Reported::containing("caught by its parent");
     at_every_depth(|depth| {
         let parent = Task::new(async {
-            let caught = beneath(40, throwing("caught by its parent")).await_try().await;
+            let caught =
+                beneath(TRAMPOLINED_DEPTH, throwing("caught by its parent")).await_try().await;
             yield_now().await;
             (caught.is_err(), sum(50).await)
         });

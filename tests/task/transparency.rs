@@ -96,7 +96,7 @@ fn a_waker_is_the_same_as_its_clones_and_as_that_of_the_last_poll() {
     }
 
     small_stack(|| {
-        for depth in [0, 32, 33, 100, scaled_nesting(20_000)] {
+        for depth in [0, 1, 100, scaled_nesting(20_000)] {
             blocking_wait(beneath(depth, check_wakers()));
             blocking_wait(nested(depth, check_wakers()));
         }

@@ -80,7 +80,8 @@ impl Clock for VirtualClock {
     }
 
     fn note_wait(&self, executor: &ExecutorRef, end: &dyn Fn() -> (RunnableId, Alarm)) {
-        // The caller is in a step of the manual executor, which so holds any that is built on it.
+        // The caller is in a step of the manual executor. So that executor, and any serial one on top
+        // of it, is held by this thread, and its work is not outside work.
         if !executor.is_held_by_current_thread() {
             let (task, end) = end();
             self.outside.add(task, end);

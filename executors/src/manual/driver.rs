@@ -60,7 +60,7 @@ impl Driver {
     fn waits_for_outside_work(&self, patience: Duration) -> bool {
         let outside = &self.queue.clock.outside;
         if !outside.is_under_way(&Waker::from(self.queue.clone())) {
-            // A task wakes its waiter before it ends.
+            // Outside work that has just ended woke its waiter first, so look at the queue again.
             return self.queue.len() > 0;
         }
         if !self.queue.wait_for_runnable(patience) {

@@ -171,7 +171,7 @@ impl ManualExecutor {
         self.driver.run_until(|| task.is_ready())?;
         match Pin::new(&mut task).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(value) => Ok(value),
-            // A handle holds its cancellation back from a caller that is cancelled too.
+            // The task was cancelled, and so is the caller, to whom the handle then answers `Pending`.
             Poll::Pending => Exception::from(Cancelled).rethrow(),
         }
     }

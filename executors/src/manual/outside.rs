@@ -6,7 +6,8 @@ use std::task::{Context, Waker};
 use cotask_task::__internal::sync::Mutex;
 use cotask_task::{Alarm, RunnableId};
 
-/// The virtual clock stands still while there are any, or a timeout around them would fire at once.
+/// The awaited tasks that run on other executors. The virtual clock stands still while there are
+/// any, or a timeout around one would fire at once.
 #[derive(Default)]
 pub(super) struct OutsideWork(Mutex<HashMap<RunnableId, Awaited>>);
 

@@ -77,7 +77,7 @@ fn bind(argument: &mut PatType, position: usize, passing: Passing, body: &Block)
             quote!(#(#cfg)* #capture)
         }
         (Some(mut name), _) => {
-            // The docs show the same name, yet lints know that the user did not write this one.
+            // The generated span keeps the name in the docs, and tells lints that the macro wrote it.
             name.set_span(span);
             let (attributes, pattern) = replace_pattern(argument, parse_quote!(#name), &cfg);
             // Without the tuples, Clippy would say that `let _guard = _guard` has no effect.

@@ -41,7 +41,8 @@ impl VisitMut for DirectAwaits<'_> {
         let operand = mem::replace(&mut *expr.base, Expr::PLACEHOLDER);
         // Not a call, as whose argument a parenthesized operand would draw a warning.
         let wrapped = quote_spanned!(span=> #library::__private::Operand { 0: #operand });
-        // The await has to begin with a token of the user's, or errors and lints would disown it.
+        // The await must begin with a span of the user's, or errors would point at the macro and
+        // lints would skip it.
         let wrapped = quote_spanned!(operand.span()=> (#wrapped));
         *expr.base = Expr::Verbatim(quote_spanned! {span=>
             #wrapped.direct(unsafe { #library::__private::DirectAwait::new() })

@@ -19,7 +19,7 @@ pub(crate) fn expand(
     let mut function: Function = syn::parse2(item)?;
     fragments::keep_precedence_in_function(&mut function.item);
     if function.has_other_macros() && !options.deferred {
-        // They expect an `async fn`, so they go first.
+        // Other attribute macros expect an `async fn`, so they must expand before this one.
         function.item.attrs.push(options.defer());
     } else {
         function.return_task(&options)?;

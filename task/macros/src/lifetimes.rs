@@ -34,8 +34,8 @@ pub(crate) fn declare(signature: &mut Signature, lifetime: &Lifetime) {
 
 /// Names every elided lifetime of the arguments, so that bounds can refer to it.
 ///
-/// Arguments that are references share the task's own lifetime, to which callers shorten them
-/// unawares. That needs no `where` clause, so the function stays usable as a `for<'a> Fn(&'a T)`.
+/// Arguments that are references share the task's own lifetime, to which a call coerces them.
+/// That needs no `where` clause, so the function stays usable as a `for<'a> Fn(&'a T)`.
 /// If the result borrows they stay apart, or it would seem to borrow from them all.
 ///
 /// A `scoped` method shares all that it can, since an impl may have references where its trait has

@@ -55,7 +55,7 @@ impl Held {
     fn by(signature: &mut Signature, task: Lifetime, borrowed: Vec<Lifetime>) -> Self {
         let mut parameters: Vec<_> =
             signature.generics.type_params().map(|param| param.ident.clone()).collect();
-        // `&self` vouches for `Self`. Saying so again would set a trait's `other: Self` apart from
+        // `&self` implies that `Self` outlives the task. A bound would set a trait's `other: Self` apart from
         // an impl's `other: Name`, which the compiler would refuse.
         if !borrows_self(signature) {
             parameters.push(Ident::new("Self", Span::call_site()));

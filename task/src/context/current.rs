@@ -72,7 +72,7 @@ pub(crate) fn switch_to<R>(context: &TaskContext, work: impl FnOnce() -> R) -> R
     if in_force::with(|current| current.is(&context.0)) { work() } else { enter(context, work) }
 }
 
-/// The time for which the interceptors that the list in force adds to `outer` are entered.
+/// Keeps entered the interceptors that are in force but not in `outer`, and exits them on drop.
 struct Intercepted<'a> {
     outer: &'a List,
 }

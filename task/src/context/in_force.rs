@@ -19,11 +19,12 @@ per_thread! {
 
 struct InForce {
     list: RefCell<List>,
-    /// A borrower of `list` is running a task in another context, so `nested` is in force instead.
+    /// `list` is lent to a closure that is itself running a task in another context. It cannot be
+    /// replaced meanwhile, so `nested` is in force instead.
     is_nested: Cell<bool>,
     nested: Cell<List>,
-    /// Empty, or a clone of the list in force. A task that takes its context, looks and lets go
-    /// borrows this one, and so changes no count.
+    /// Empty, or a clone of the list in force. `TaskContext::current` takes it and the drop of that
+    /// context puts it back, so a short look at the context changes no reference count.
     spare: Cell<List>,
 }
 
@@ -62,7 +63,8 @@ pub(super) fn recycle(list: &mut List) {
     }
 }
 
-/// Runs `work` with `list` in force, and lends it the list that was. No count changes.
+/// Runs `work` with `list` in force, and passes it the list that was in force before. No reference
+/// count changes.
 #[inline(always)]
 pub(super) fn lend<R>(list: &mut List, work: impl FnOnce(&List) -> R) -> R {
     struct SwapBack<'a>(&'a mut List);

@@ -42,7 +42,7 @@ pin_project! {
         addition: Option<A>,
         context: TaskContext,
         is_suspended: bool,
-        // For a drop before the first poll, which cannot ask for the bounds that this needs.
+        // Stored because a drop before the first poll needs it, and `Drop` cannot add bounds on `A`.
         add: fn(&List, A) -> List,
     }
 
@@ -83,7 +83,7 @@ impl<F: Future> Future for WithContext<F> {
 }
 
 impl<F> WithContext<F> {
-    /// A poll in which `poll` polls the child.
+    /// Enters the context, and has `poll` poll the child there.
     #[inline(always)]
     pub(crate) fn poll_by<T>(
         self: Pin<&mut Self>,
@@ -103,7 +103,7 @@ impl<F: Future, V: Send + Sync + 'static> Future for WithValue<F, V> {
 }
 
 impl<F, V: Send + Sync + 'static> WithValue<F, V> {
-    /// A poll in which `poll` polls the child.
+    /// Enters the context, and has `poll` poll the child there.
     #[inline(always)]
     pub(crate) fn poll_by<T>(
         self: Pin<&mut Self>,

@@ -17,9 +17,9 @@ use crate::sync::per_thread;
 const LARGE_LIST_BYTES: usize = 1 << 20;
 const MIN_LIST_BLOCKS: usize = 4;
 
-/// The busiest lists come last, which is nearest to the thread pointer. On x86-64, one that lay
-/// exactly 4 KiB before that would stall each later use of a thread-local, and slow an await by a
-/// quarter.
+/// The busiest lists come last, which is nearest to the thread pointer. On x86-64, a store to a list
+/// exactly 4 KiB before the thread pointer would stall the next load of that pointer (4K aliasing),
+/// and slow an await by a quarter.
 #[repr(C)]
 struct Cache {
     /// Small blocks on their way back to pages that another thread took.
@@ -30,9 +30,10 @@ struct Cache {
 
 struct List {
     head: Cell<Option<NonNull<Block>>>,
-    /// The list is full when these are equal. With one counter, each pop and push would wait for
-    /// the last. They start equal and a flush leaves them so, which sends a thread's first use and
-    /// any use after its exit down the slow path, with no check of their own.
+    /// The list is full when `pushes` equals `pushes_allowed`, which each pop raises. A single length
+    /// would make every pop and push wait for the store of the one before. The two start equal, and a
+    /// flush leaves them so. That sends a thread's first push, and any after its exit, down the slow
+    /// path with no further check.
     pushes: Cell<usize>,
     pushes_allowed: Cell<usize>,
 }

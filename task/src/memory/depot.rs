@@ -12,13 +12,13 @@ use crate::sync::global::atomic::AtomicUsize;
 use crate::sync::global::atomic::Ordering::Relaxed;
 
 static DEPOT: Mutex<Depot> = Mutex::new(Depot {
-    stocked: [const { Vec::new() }; SizeClass::SMALL_COUNT],
+    partial: [const { Vec::new() }; SizeClass::SMALL_COUNT],
     regions: Regions::new(),
 });
 
 struct Depot {
     /// For each class, the pages that have both free blocks and blocks on loan.
-    stocked: [Vec<NonNull<Page>>; SizeClass::SMALL_COUNT],
+    partial: [Vec<NonNull<Page>>; SizeClass::SMALL_COUNT],
     regions: Regions,
 }
 
@@ -34,7 +34,7 @@ struct Page {
     last_taker: AtomicUsize,
     free: Cell<Option<NonNull<Block>>>,
     free_count: Cell<usize>,
-    /// Where the page stands in `stocked`, while it has free blocks.
+    /// Where the page stands in `partial`, while it has free blocks.
     position: Cell<usize>,
 }
 
@@ -63,11 +63,11 @@ fn blocks_per_page(class: SizeClass) -> usize {
 /// Hands over all the free blocks of one page: the first of the chain, and its length.
 pub(super) fn take(class: SizeClass, taker: Taker) -> (NonNull<Block>, usize) {
     let mut depot = DEPOT.lock();
-    if let Some(page) = depot.stocked[class.index()].pop() {
+    if let Some(page) = depot.partial[class.index()].pop() {
         // SAFETY: rule 3: we hold the lock.
         let page = unsafe { page.as_ref() };
         page.last_taker.store(taker, Relaxed);
-        return (page.free.take().expect("a stocked page has blocks"), page.free_count.take());
+        return (page.free.take().expect("a partial page has blocks"), page.free_count.take());
     }
     let page = depot.regions.take_page();
     drop(depot);
@@ -98,17 +98,18 @@ pub(super) fn take(class: SizeClass, taker: Taker) -> (NonNull<Block>, usize) {
 /// The blocks came from [`take`] for this class, and the caller gives them up.
 pub(super) unsafe fn give(class: SizeClass, first: NonNull<Block>) {
     let (size, whole_page) = (class.size(), blocks_per_page(class));
-    let Depot { stocked, regions } = &mut *DEPOT.lock();
-    let stocked = &mut stocked[class.index()];
+    let Depot { partial, regions } = &mut *DEPOT.lock();
+    let partial = &mut partial[class.index()];
     let mut rest = Some(first);
     while let Some(run) = rest {
         // SAFETY: the caller owns the chain, and rule 3 gives us the headers of its pages and of
-        // those in `stocked`.
+        // those in `partial`.
         unsafe {
             let address = page_of(run);
             // Neighbours in a chain mostly share a page, and are spliced in together.
             let (mut last, mut length) = (run, 1);
-            // A recursion frees them in address order. Guessing so spares a wait for each load.
+            // A recursion frees blocks in address order. Computing the next address, and only
+            // checking it against the link, keeps each load from waiting for the one before.
             while last.as_ref().next.map(NonNull::as_ptr)
                 == Some(last.as_ptr().wrapping_byte_add(size))
             {
@@ -122,13 +123,13 @@ pub(super) unsafe fn give(class: SizeClass, first: NonNull<Block>) {
             let page = address.as_ref();
             rest = mem::replace(&mut last.as_mut().next, page.free.replace(Some(run)));
             if page.free_count.replace(page.free_count.get() + length) == 0 {
-                page.position.set(stocked.len());
-                stocked.push(address);
+                page.position.set(partial.len());
+                partial.push(address);
             }
             if page.free_count.get() == whole_page {
                 let position = page.position.get();
-                stocked.swap_remove(position);
-                if let Some(moved) = stocked.get(position) {
+                partial.swap_remove(position);
+                if let Some(moved) = partial.get(position) {
                     moved.as_ref().position.set(position);
                 }
                 regions.give_page(address.cast());

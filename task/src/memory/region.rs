@@ -32,7 +32,7 @@ type PageSet = u128;
 pub(super) struct Regions {
     /// The regions that have unused pages. The lowest is used first, so the rest can empty.
     open: BTreeMap<NonNull<u8>, Region>,
-    /// When a region last went back to the allocator, if the system takes advice.
+    /// When a region last went back to the allocator. It is `None` where there is no `madvise`.
     last_freed: Option<Instant>,
     /// How many of the open regions have no page in use.
     empty: usize,

@@ -55,15 +55,16 @@ impl Event {
         self.state.load(Acquire) == SET
     }
 
-    /// Sets the flag. It returns true to the first caller, if [`Self::mark_awaited`] has come
-    /// before, and that caller must notify the listeners.
+    /// Sets the flag, and returns whether the caller must notify the listeners. That is so only
+    /// for the first caller, and only if [`Self::mark_awaited`] was called before.
     #[must_use]
     pub(crate) fn set(&self) -> bool {
         self.state.swap(SET, Release) == AWAITED
     }
 
-    /// Asks that [`Self::set`] return true, and returns false if it is too late. The caller holds a
-    /// lock that the setter then takes, so either we see the flag or the setter sees what we add.
+    /// Records that there is a listener, and returns false if the flag is set already. The caller
+    /// adds its listener under a lock that the setter takes to notify. So either this sees the flag,
+    /// or the setter sees that listener.
     pub(crate) fn mark_awaited(&self) -> bool {
         let state = self.state.load(Acquire);
         let mark = || self.state.compare_exchange(UNSET, AWAITED, Relaxed, Acquire);
@@ -136,7 +137,7 @@ impl<S: AsRef<Event>> Wait<S> {
         &self.source
     }
 
-    /// The source, and a poll of the wait that does not keep it from being borrowed.
+    /// The source, and a closure that polls the wait, so that a caller can use both at once.
     #[inline]
     pub(crate) fn split(&mut self) -> (&Arc<S>, impl FnOnce(&mut Context<'_>) -> Poll<()>) {
         let Self { source, key } = self;

@@ -28,8 +28,8 @@ static SERVICE: LazyLock<Service> = LazyLock::new(Service::start);
 struct Service {
     began: Instant,
     shards: [CachePadded<Mutex<Shard>>; SHARDS],
-    /// Relaxed: the thread raises it before it locks each shard, and a timer reads it after locking
-    /// one.
+    /// When the timer thread plans to wake. The shards' locks order it: the thread resets it before
+    /// it locks each shard, and a new timer reads it after locking its own.
     next_wake: AtomicU64,
     asleep: Mutex<()>,
     earlier_timer: Condvar,

@@ -32,7 +32,7 @@ pub(crate) fn with_replaced<T: Copy + PartialEq, R>(
 }
 
 /// Thread-locals point into the stacks of the polls that are under way, so if those end out of
-/// order nothing can safely go on, and not even unwinding.
+/// order, no code can safely go on. Even unwinding would follow those pointers.
 #[cold]
 pub(crate) extern "C" fn abort_as_not_nested() -> ! {
     _ = writeln!(

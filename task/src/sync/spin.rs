@@ -7,12 +7,13 @@ use super::{MODELLING, thread};
 
 /// A little more than it costs to put a thread to sleep and wake it again.
 const LONGEST: Duration = Duration::from_micros(60);
-/// After this long the spin offers its core, in case the thread it waits for has none.
-const SELFISH: Duration = Duration::from_micros(3);
-/// An offer that lasts this long was taken by a busy thread, for a whole time slice. A sleeper
-/// would have been woken ahead of that thread, so for a while the spin makes no more offers.
-const COSTLY_OFFER: Duration = Duration::from_micros(500);
-const CROWDED_FOR: Duration = Duration::from_millis(30);
+/// After this long the spin yields its core, in case the thread that it waits for has none.
+const YIELD_AFTER: Duration = Duration::from_micros(3);
+/// A yield that lasts this long gave the core to a busy thread for a whole time slice. The system
+/// would have run a woken sleeper ahead of that thread, so sleeping is better than yielding again.
+const SLOW_YIELD: Duration = Duration::from_micros(500);
+/// For this long after a slow yield, a spin ends where it would have yielded.
+const CONTENDED_FOR: Duration = Duration::from_millis(30);
 const PROBES_PER_CLOCK_READ: u32 = 8;
 
 /// Spins for as long as spinning has recently been worth it.
@@ -20,13 +21,13 @@ const PROBES_PER_CLOCK_READ: u32 = 8;
 pub struct Spinner {
     budget: Duration,
     gave_up: Option<Instant>,
-    crowded_until: Option<Instant>,
+    contended_until: Option<Instant>,
 }
 
 impl Spinner {
     /// A spinner with its whole budget.
     pub const fn new() -> Self {
-        Self { budget: LONGEST, gave_up: None, crowded_until: None }
+        Self { budget: LONGEST, gave_up: None, contended_until: None }
     }
 
     /// Calls `probe` until it finds something or the budget is spent.
@@ -43,21 +44,22 @@ impl Spinner {
                 hint::spin_loop();
             }
             let spent = began.elapsed();
-            let is_crowded = self.crowded_until.is_some_and(|until| began < until);
-            if spent >= if is_crowded { SELFISH } else { self.budget } {
+            let is_contended = self.contended_until.is_some_and(|until| began < until);
+            if spent >= if is_contended { YIELD_AFTER } else { self.budget } {
                 self.gave_up = Some(began + spent);
                 return None;
             }
-            if spent >= SELFISH {
+            if spent >= YIELD_AFTER {
                 thread::yield_now();
-                if began.elapsed() >= COSTLY_OFFER {
-                    self.crowded_until = Some(began + CROWDED_FOR);
+                if began.elapsed() >= SLOW_YIELD {
+                    self.contended_until = Some(began + CONTENDED_FOR);
                 }
             }
         }
     }
 
-    /// Learns from the sleep that followed a failed spin: a short one was not worth taking.
+    /// Sets the budget from the sleep that followed a failed spin. If the sleep was short, a longer
+    /// spin would have avoided it.
     pub fn woke(&mut self) {
         if let Some(gave_up) = self.gave_up.take() {
             let slept_briefly = gave_up.elapsed() < 2 * LONGEST;

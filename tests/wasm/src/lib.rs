@@ -123,8 +123,8 @@ tests! {
         struct EventLoop(Arc<Mutex<VecDeque<Runnable>>>);
 
         impl Executor for EventLoop {
-            fn submit(&self, job: Runnable) {
-                self.0.lock().unwrap().push_back(job);
+            fn submit(&self, runnable: Runnable) {
+                self.0.lock().unwrap().push_back(runnable);
             }
         }
 
