@@ -14,11 +14,11 @@
 //!
 //! | For | Start at |
 //! |---|---|
-//! | tasks | [`Task`], [`ScopedTask`], the `#[task]` attribute |
+//! | tasks | [`Task`], [`ScopedTask`], [`LocalTask`], `#[task]` and `task_block!` |
 //! | running them | [`blocking_wait`], [`CpuThreadPool`], [`SerialExecutor`], [`Executor`] |
 //! | errors, cancellation and clean-up | [`TaskExt`], [`Exception`], [`CancellationToken`] |
 //! | many at once | [`scope()`], [`AsyncScope`], [`collect_all`] |
-//! | time | [`sleep`], [`timeout`], [`retry`] |
+//! | time | [`sleep`], [`timeout`], [`interval`], [`retry`] |
 //! | inherited values | [`TaskContext`] |
 //! | tests | [`ManualExecutor`] |
 //!

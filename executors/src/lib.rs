@@ -1,4 +1,5 @@
-//! The executors of `cotask`.
+//! The executors of `cotask`: [`CpuThreadPool`], [`SerialExecutor`], [`ManualExecutor`] for tests
+//! and, with the `tokio` feature, `TokioExecutor`. Programs use them through `cotask`.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 

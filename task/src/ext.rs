@@ -29,6 +29,9 @@ pub trait TaskExt: IntoFuture + Sized {
     /// Cancellation never unwinds. It acts when the future is suspended: the children, shields and
     /// clean-up that it awaits end first, and then it is dropped. If the token has fired already,
     /// the future never runs. A value or a panic that it does produce beats the cancellation.
+    ///
+    /// A future that awaits this same token's [`cancelled`](CancellationToken::cancelled) is dropped
+    /// at that await, and does not go on. To react to the token, use [`finally`](Self::finally).
     #[inline]
     fn with_cancellation(self, token: CancellationToken) -> WithCancellation<Self::IntoFuture> {
         WithCancellation::new(self.into_future(), token)

@@ -1,7 +1,8 @@
 //! The task type of `cotask`, with its jobs, scopes, contexts and timers.
 //!
-//! A library can depend on this crate alone. It has no executor, and starts no thread until a timer
-//! or abandoned clean-up needs one. Programs use `cotask`, which adds a pool and `blocking_wait`.
+//! A library can depend on this crate alone. It has no executor, and starts no thread until a timer,
+//! a forced yield or abandoned clean-up needs one. Programs use `cotask`, which adds a pool and
+//! `blocking_wait`.
 //!
 //! | Feature | Gives |
 //! |---|---|
