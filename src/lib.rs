@@ -65,9 +65,10 @@ pub use cotask_task::{
 };
 
 pub use cotask_task::{
-    CollectAll, CollectAny, CollectTuple, FutureTuple, TryCollectAll, TryCollectTuple, collect_all,
-    collect_all_windowed, collect_any, collect_tuple, try_collect_all, try_collect_all_windowed,
-    try_collect_tuple,
+    CollectAll, CollectAny, CollectTuple, ForkAll, ForkJoin, ForkReduce, FutureTuple,
+    TryCollectAll, TryCollectTuple, TryForkAll, TryForkJoin, collect_all, collect_all_windowed,
+    collect_any, collect_tuple, fork_all, fork_join, fork_reduce, try_collect_all,
+    try_collect_all_windowed, try_collect_tuple, try_fork_all, try_fork_join,
 };
 
 #[cfg(not(target_family = "wasm"))]

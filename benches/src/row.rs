@@ -11,6 +11,8 @@ pub enum Group {
     Headline,
     /// Awaits of every other kind, size and depth.
     Awaiting,
+    /// Fork-join on other shapes, and by other means.
+    Forks,
     /// Programs shaped like real ones.
     Shapes,
     /// The other public operations, each against its nearest peer.

@@ -43,6 +43,7 @@ mod runtime;
 
 mod handles;
 
+mod steal;
 mod trampoline;
 
 mod task;
@@ -60,9 +61,10 @@ pub use cancel::{
     WithCancellation, bracket,
 };
 pub use collect::{
-    CollectAll, CollectAny, CollectTuple, FutureTuple, TryCollectAll, TryCollectTuple, collect_all,
-    collect_all_windowed, collect_any, collect_tuple, try_collect_all, try_collect_all_windowed,
-    try_collect_tuple,
+    CollectAll, CollectAny, CollectTuple, ForkAll, ForkJoin, ForkReduce, FutureTuple,
+    TryCollectAll, TryCollectTuple, TryForkAll, TryForkJoin, collect_all, collect_all_windowed,
+    collect_any, collect_tuple, fork_all, fork_join, fork_reduce, try_collect_all,
+    try_collect_all_windowed, try_collect_tuple, try_fork_all, try_fork_join,
 };
 pub use context::{Interceptor, TaskContext, WithContext, WithValue};
 #[cfg(feature = "macros")]
@@ -119,6 +121,7 @@ pub mod __internal {
     pub use crate::runtime::preempt::inject_yields;
     pub use crate::runtime::root::{BlockedThread, RootBody, RootJob};
     pub use crate::runtime::signal::Signal;
+    pub use crate::steal::{ForkRegistry, Loan, Thief};
 
     pub mod sync {
         pub use crate::sync::{

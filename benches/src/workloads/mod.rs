@@ -7,6 +7,7 @@ mod context;
 mod depth;
 mod evaluator;
 mod executors;
+mod forks;
 mod frames;
 mod idle;
 mod nesting;
@@ -26,6 +27,7 @@ pub fn rows() -> Vec<Row> {
         evaluator::rows,
         nesting::rows,
         scheduling::rows,
+        forks::rows,
         blocking::rows,
         combinators::rows,
         idle::rows,

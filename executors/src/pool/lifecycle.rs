@@ -52,7 +52,12 @@ impl Shared {
     pub(super) fn last_look(&self, own: &LocalQueue, is_watched: bool) -> LastLook {
         let longest =
             self.registry.queues().iter().map(|queue| queue.exact_len()).max().unwrap_or(0);
-        if own.is_retired() || !self.injector.is_empty() || longest > usize::from(is_watched) {
+        let has_fork = !is_watched && self.forks.may_have_work();
+        if own.is_retired()
+            || !self.injector.is_empty()
+            || longest > usize::from(is_watched)
+            || has_fork
+        {
             return LastLook::Work;
         }
         let is_finished = self.is_stopping.load(Relaxed)

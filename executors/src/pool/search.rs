@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cotask_task::__internal::sync::{MODELLING, Spinner};
+use cotask_task::__internal::{Loan, Thief};
 use cotask_task::Runnable;
 
 use super::injector::Priority;
@@ -20,10 +21,21 @@ const BETWEEN_LOOKS: Duration = Duration::from_micros(4);
 /// A queue this short is stolen from only if it has not run empty between two looks. Otherwise its
 /// own worker is keeping up, and would be done with a runnable before a thief had fetched it.
 const SHORT_QUEUE: usize = 4;
+/// After this many looks at forks that came to nothing, a worker watches instead. Each look delays
+/// the thread that forks.
+const FRUITLESS_LOOKS: u8 = 6;
+
+pub(super) enum Work {
+    Runnable(Runnable, Priority),
+    Fork(Loan),
+}
 
 pub(super) struct Search<'a> {
     pool: &'a Shared,
     own: &'a Arc<LocalQueue>,
+    thief: &'a Thief,
+    /// Looks at forks since one was worth stealing, or since the last sleep.
+    fruitless_looks: u8,
     queues: Queues,
     /// For each of `queues`, what it showed at the last look.
     seen: Vec<Seen>,
@@ -43,10 +55,12 @@ struct Seen {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(pool: &'a Shared, own: &'a Arc<LocalQueue>) -> Self {
+    pub(super) fn new(pool: &'a Shared, own: &'a Arc<LocalQueue>, thief: &'a Thief) -> Self {
         Self {
             pool,
             own,
+            thief,
+            fruitless_looks: 0,
             queues: pool.registry.queues(),
             seen: Vec::new(),
             last_look: None,
@@ -57,10 +71,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Finds a runnable for a worker whose queue is empty, sleeping for as long as it takes. Gives
+    /// Finds work for a worker whose queue is empty, sleeping for as long as it takes. Gives
     /// `None` if that queue has been retired or the pool has closed.
-    pub(super) fn find(&mut self) -> Option<(Runnable, Priority)> {
+    pub(super) fn find(&mut self) -> Option<Work> {
         let (pool, own) = (self.pool, self.own);
+        self.thief.rest();
         pool.sleep.begin_search();
         self.seen.clear();
         (self.last_look, self.saw_churn) = (None, false);
@@ -72,15 +87,24 @@ impl<'a> Search<'a> {
                 break Some(found);
             }
             own.shrink();
-            let watches = mem::take(&mut self.saw_churn);
+            let watches = mem::take(&mut self.saw_churn) || self.fruitless_looks >= FRUITLESS_LOOKS;
+            if watches || !pool.forks.may_have_work() {
+                self.fruitless_looks = 0;
+            }
             pool.sleep.sleep(watches, |is_watched| pool.last_look(own, is_watched));
             self.spinner.woke();
         };
         pool.sleep.end_search(|| {
             pool.registry.refresh(&mut self.queues);
-            !pool.injector.is_empty() || self.queues.have_work()
+            !pool.injector.is_empty() || self.queues.have_work() || pool.forks.may_have_work()
         });
         found
+    }
+
+    pub(super) fn run_fork(&mut self, loan: Loan) {
+        if self.thief.run(loan) {
+            self.fruitless_looks = 0;
+        }
     }
 
     /// Takes the first outside submission, and moves a batch of the next to the worker's queue.
@@ -110,7 +134,7 @@ impl<'a> Search<'a> {
         self.keep_batch(RunQueue::prepend);
     }
 
-    fn spin(&mut self) -> Option<(Runnable, Priority)> {
+    fn spin(&mut self) -> Option<Work> {
         if self.pool.sleep.searchers() > self.pool.max_spinners {
             return self.probe();
         }
@@ -121,25 +145,33 @@ impl<'a> Search<'a> {
     }
 
     /// Looks everywhere once, in the order of priority.
-    fn probe(&mut self) -> Option<(Runnable, Priority)> {
+    fn probe(&mut self) -> Option<Work> {
         let injector = &self.pool.injector;
-        let pop = |priority| injector.pop(priority).map(|runnable| (runnable, priority));
-        pop(Priority::High).or_else(|| {
+        let pop = |priority| injector.pop(priority).map(|found| Work::Runnable(found, priority));
+        let normal = |found| Work::Runnable(found, Priority::Normal);
+        pop(Priority::High).or_else(|| self.take_injected().map(normal)).or_else(|| {
             let has_low = injector.has(Priority::Low);
-            match self.take_injected().or_else(|| self.steal_one(has_low)) {
-                Some(normal) => Some((normal, Priority::Normal)),
-                None => has_low.then(|| pop(Priority::Low))?,
+            // A worker that leaves for a runnable of low priority will not look again soon.
+            let takes_any = has_low || MODELLING;
+            if !takes_any && !self.is_time_to_look() {
+                return None;
             }
+            let stolen = self.steal_one(takes_any).map(normal).or_else(|| self.steal_fork());
+            stolen.or_else(|| has_low.then(|| pop(Priority::Low))?)
         })
     }
 
-    /// Steals a runnable to run now, and keeps the rest of the loot. Unless the worker `is_leaving`
-    /// for a runnable of low priority, it will look again, and can leave short queues for then.
-    fn steal_one(&mut self, is_leaving: bool) -> Option<Runnable> {
-        let takes_any = is_leaving || MODELLING;
-        if !takes_any && !self.is_time_to_look() {
+    fn steal_fork(&mut self) -> Option<Work> {
+        if !self.pool.forks.may_have_work() || self.fruitless_looks >= FRUITLESS_LOOKS {
             return None;
         }
+        self.fruitless_looks += u8::from(!MODELLING);
+        self.thief.steal().map(Work::Fork)
+    }
+
+    /// Steals a runnable to run now, and keeps the rest of the loot. Unless it `takes_any`, it
+    /// leaves short queues for the next look.
+    fn steal_one(&mut self, takes_any: bool) -> Option<Runnable> {
         let mut saw_churn = false;
         self.steal(|victim, seen| {
             let refills = victim.refills();

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use cotask_task::__internal::ForkRegistry;
 use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
 use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicU64};
 use cotask_task::__internal::sync::global;
@@ -26,6 +27,7 @@ pub(super) struct Shared {
     pub(super) injector: Injector,
     pub(super) sleep: Sleep,
     pub(super) registry: CachePadded<Registry>,
+    pub(super) forks: Arc<ForkRegistry>,
     pub(super) roster: Arc<Roster>,
     pub(super) config: Config,
     /// How many workers may spin at once: enough to leave cores for those that have work.
@@ -40,10 +42,14 @@ pub(super) struct Shared {
 impl Shared {
     pub(super) fn new(config: Config) -> Arc<Self> {
         static CORES: global::LazyLock<usize> = global::LazyLock::new(core_count);
-        Arc::new_cyclic(|this| Self {
+        Arc::new_cyclic(|this: &Weak<Self>| Self {
             injector: Injector::default(),
             sleep: Sleep::default(),
             registry: CachePadded::default(),
+            forks: ForkRegistry::new({
+                let pool = this.clone();
+                move || pool.upgrade().iter().for_each(|pool| pool.sleep.announce_fork())
+            }),
             roster: Arc::default(),
             config,
             max_spinners: *CORES / 2,

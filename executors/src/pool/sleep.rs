@@ -65,6 +65,14 @@ impl Sleep {
         }
     }
 
+    /// Wakes a worker if need be, after a fork has been offered. It counts as a lone runnable.
+    pub(super) fn announce_fork(&self) {
+        fence(SeqCst);
+        if !self.is_watched.load(Relaxed) {
+            self.wake_unless_searching();
+        }
+    }
+
     /// Wakes a worker if need be, after any push.
     #[inline]
     pub(super) fn announce(&self) {

@@ -14,7 +14,7 @@ use super::injector::Priority;
 use super::local_queue::LocalQueue;
 use super::registry::Queues;
 use super::run_queue::Origin;
-use super::search::{BATCH, Search};
+use super::search::{BATCH, Search, Work};
 use super::shared::Shared;
 use super::time_slice::TimeSlice;
 
@@ -67,8 +67,10 @@ pub(super) fn main(pool: &Arc<Shared>, first_queue: Arc<LocalQueue>) {
     loop {
         with_local(pool, |local| {
             let local = local.expect("the thread has just taken a queue");
-            let search = Search::new(pool, &local.queue);
-            Worker { pool, local, search, slice: TimeSlice::begin() }.run();
+            pool.forks.enrol(|thief| {
+                let search = Search::new(pool, &local.queue, thief);
+                Worker { pool, local, search, slice: TimeSlice::begin() }.run();
+            });
             local.owns_queue.set(false);
         });
         let Some(queue) = pool.wait_as_spare() else { break };
@@ -95,8 +97,13 @@ impl Worker<'_> {
     fn run(mut self) {
         let mut successor = None;
         while self.owns_queue() {
-            let Some((runnable, priority)) = self.next(successor.take()) else { return };
-            successor = self.step(runnable, priority);
+            match self.next(successor.take()) {
+                Some(Work::Runnable(runnable, priority)) => {
+                    successor = self.step(runnable, priority)
+                }
+                Some(Work::Fork(loan)) => self.search.run_fork(loan),
+                None => return,
+            }
         }
         if let Some((runnable, _)) = successor {
             self.pool.inject_normal(runnable);
@@ -130,7 +137,7 @@ impl Worker<'_> {
 
     /// Queues `successor`, and chooses what to run.
     #[inline]
-    fn next(&mut self, mut successor: Successor) -> Option<(Runnable, Priority)> {
+    fn next(&mut self, mut successor: Successor) -> Option<Work> {
         let queue = &*self.local.queue;
         // An idle worker takes from the injector below, and one with a long queue once a round.
         let length = queue.len() + usize::from(successor.is_some());
@@ -143,13 +150,13 @@ impl Worker<'_> {
         }
         if let Some(urgent) = self.pool.injector.pop(Priority::High) {
             self.push(successor);
-            return Some((urgent, Priority::High));
+            return Some(Work::Runnable(urgent, Priority::High));
         }
         let normal = match successor {
             Some((runnable, origin)) => Some(queue.exchange(runnable, origin)),
             None => queue.pop().or_else(|| self.search.take_injected()),
         };
-        normal.map(|runnable| (runnable, Priority::Normal)).or_else(|| self.find())
+        normal.map(|runnable| Work::Runnable(runnable, Priority::Normal)).or_else(|| self.find())
     }
 
     fn push(&self, successor: Successor) {
@@ -170,10 +177,10 @@ impl Worker<'_> {
         self.pool.injector.end_slice(now);
     }
 
-    fn find(&mut self) -> Option<(Runnable, Priority)> {
+    fn find(&mut self) -> Option<Work> {
         let found = self.search.find()?;
         // Each runnable of low priority takes a search, and its queue needs slices to end too.
-        if found.1 != Priority::Low {
+        if !matches!(found, Work::Runnable(_, Priority::Low)) {
             self.slice = TimeSlice::begin();
         }
         Some(found)

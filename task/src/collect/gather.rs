@@ -1,281 +1,216 @@
-//! The one loop behind every collect: each child is a [`Branch`] in a slot of its own.
+//! The one loop behind every collect and fork.
 
-use std::collections::VecDeque;
-use std::mem;
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::pin::Pin;
+use std::sync::OnceLock;
+use std::task::{Poll, Waker};
 
-use pin_project_lite::pin_project;
-
-use super::slots::Slots;
-use super::turns::{Pause, Turns};
-use crate::failure::{FirstFailure, Try, catch, contain};
+use super::child::{Child, Children};
+use super::mode::Mode;
+use super::round::{Judge, Round};
+use super::row::{at, each};
+use super::tally::{Counts, LastPoll, Tally};
+use crate::failure::{catch, contain};
 use crate::frame;
-use crate::runtime::job::{ActiveJob, Branch, Hold, Node, Trigger};
+use crate::runtime::current;
+use crate::runtime::job::ActiveJob;
 use crate::runtime::park::park;
-use crate::runtime::{current, preempt};
 
-/// A window that holds any number of children.
-pub(super) const UNLIMITED: usize = usize::MAX;
+/// Gives a slot whose child has an output a new child, and returns whether it had one to give.
+pub(super) type Refill<'a, F> = &'a mut dyn FnMut(usize, Pin<&mut Child<F>>) -> bool;
 
-/// Given a child's position and output, keeps a `T` for it or ends the collect with a `B`.
-type Judge<O, T, B> = fn(usize, O) -> ControlFlow<B, T>;
-
-/// Runs the futures `F` that come from the iterator `I`.
-///
-/// Only the constructor knows that `I` is an iterator. rustc checks that an `async` block is `Send`
-/// with its lifetimes erased, and could not then prove that of `items.iter().map(closure)`.
-pub(super) struct Gather<I, F: Future, T, B> {
-    window: usize,
-    /// Absent until the first poll.
-    slots: Option<Slots<Slot<F>>>,
-    turns: Turns,
-    last_poll: LastPoll,
-    hold: Hold,
-    tally: Tally<I, F, T, B>,
+/// How a collect has ended.
+pub(super) enum Ending<T> {
+    /// Every child has its output.
+    All,
+    /// The output of the child in this slot was decisive. The others have been dropped.
+    Decided(usize, T),
 }
 
-/// Where a suspended collect was polled.
+/// The state of a collect, apart from its children. Each poll must be given the same ones.
 #[derive(Default)]
-struct LastPoll {
-    /// The node of the job that polled it, if that had one. Any child's node is beneath it.
-    outer: Option<Arc<Node>>,
-    had_outer: bool,
-    was_winding_down: bool,
+pub(super) struct Gather {
+    /// Absent until the first poll, and after it if every child has ended with a value.
+    tally: OnceLock<Box<Tally>>,
 }
 
-struct Tally<I, F: Future, T, B> {
-    /// Absent once it is exhausted.
-    input: Option<I>,
-    read: fn(&mut I) -> Option<F>,
-    /// How many children the input promises at least.
-    expected: usize,
-    judge: Judge<F::Output, T, B>,
-    kept: Vec<Option<T>>,
-    /// How many children have been read and have not ended.
-    running: usize,
-    /// How many of those hold the collect.
-    held: usize,
-    /// Whether the outer job's cancellation has kept a child from starting.
-    has_held_back: bool,
-    /// Whether it has dropped one.
-    was_cut_short: bool,
-    verdict: FirstFailure<B>,
-}
-
-pin_project! {
-    struct Slot<F: Future> {
-        #[pin]
-        child: Option<Branch<F>>,
-        position: usize,
-    }
-}
-
-/// The children are pinned on the heap, and nothing else is pinned.
-impl<I, F: Future, T, B> Unpin for Gather<I, F, T, B> {}
-
-impl<I, F: Future, T, B> Gather<I, F, T, B> {
-    pub(super) fn new(input: I, window: usize, judge: Judge<F::Output, T, B>) -> Self
-    where
-        I: Iterator<Item: IntoFuture<IntoFuture = F>>,
-    {
-        let tally = Tally {
-            expected: input.size_hint().0,
-            input: Some(input),
-            read: |input| input.next().map(IntoFuture::into_future),
-            judge,
-            kept: Vec::new(),
-            running: 0,
-            held: 0,
-            has_held_back: false,
-            was_cut_short: false,
-            verdict: FirstFailure::new(),
-        };
-        let (turns, last_poll, hold) = Default::default();
-        Self { window, slots: None, turns, last_poll, hold, tally }
-    }
-
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ControlFlow<B, Vec<T>>> {
-        current::with_job(|outer| self.poll_in(outer, cx.waker()))
-    }
-
-    fn poll_in(
+impl Gather {
+    /// # Panics
+    ///
+    /// With the first panic of a child, once the others have ended.
+    #[inline(always)]
+    pub(super) fn poll<M: Mode<F>, F: Future>(
         &mut self,
-        outer: Option<&ActiveJob<'_>>,
+        mut children: Children<'_, F>,
         waker: &Waker,
-    ) -> Poll<ControlFlow<B, Vec<T>>> {
-        let Self { turns, tally, .. } = self;
-        let mut is_stopping = tally.verdict.has_failed();
-        let slots = if let Some(slots) = &mut self.slots {
-            slots.take_woken(&mut turns.due);
-            tally.has_held_back &= self.last_poll.was_in(outer);
-            add_unwoken(slots.values(), &self.last_poll, outer, &mut turns.due);
-            slots
-        } else {
-            self.slots.insert(Slots::new(tally.first_children(self.window)))
-        };
-
-        let count = slots.values().len();
-        let mut must_resume = false;
-        turns.begin_poll();
-        loop {
-            if !is_stopping && tally.verdict.has_failed() {
-                is_stopping = true;
-                turns.visit_all();
-            }
-            let Some(slot) = (!must_resume).then(|| turns.next(count)).flatten() else { break };
-            if let Some(reason) = tally.advance(slots, slot, outer) {
-                turns.pause(slot, reason);
-                must_resume = true;
+        judge: impl Judge<F::Output>,
+    ) -> Poll<Ending<F::Output>> {
+        let is_first = self.tally.get_mut().is_none();
+        if is_first {
+            current::with_job(
+                #[inline(always)]
+                |outer| {
+                    let round = Round { outer, tally: &self.tally, slots: children.len() };
+                    M::start(&round, children.as_mut(), 0, judge);
+                },
+            );
+            if self.tally.get_mut().is_none() {
+                return Poll::Ready(Ending::All);
             }
         }
-
-        self.hold.renew(outer.filter(|_| tally.held > 0), waker);
-        if tally.running == 0 {
-            return tally.finish(waker);
-        }
-        self.last_poll = LastPoll::new(outer);
-        if must_resume {
-            waker.wake_by_ref()
-        } else {
-            slots.suspend(waker)
-        }
-        if tally.has_held_back && !is_stopping { park(waker) } else { Poll::Pending }
-    }
-}
-
-impl LastPoll {
-    fn new(outer: Option<&ActiveJob<'_>>) -> Self {
-        Self {
-            outer: outer.filter(|job| job.existing_node().is_some()).map(ActiveJob::shared_node),
-            had_outer: outer.is_some(),
-            was_winding_down: outer.is_some_and(ActiveJob::is_winding_down),
-        }
+        self.poll_with_tally::<M, F>(children, waker, judge, is_first, None)
     }
 
-    /// As far as the nodes beneath the collect can tell.
-    fn was_in(&self, outer: Option<&ActiveJob<'_>>) -> bool {
-        let node = outer.and_then(ActiveJob::existing_node).map(std::ptr::from_ref);
-        self.had_outer == outer.is_some() && self.outer.as_ref().map(Arc::as_ptr) == node
-    }
-}
-
-/// Adds the slots that need a poll although nothing woke them.
-fn add_unwoken<F: Future>(
-    slots: &[Slot<F>],
-    last_poll: &LastPoll,
-    outer: Option<&ActiveJob<'_>>,
-    due: &mut VecDeque<usize>,
-) {
-    let children = slots.iter().enumerate().filter_map(|(i, slot)| Some((i, slot.child.as_ref()?)));
-    if outer.is_some_and(ActiveJob::is_winding_down) && !last_poll.was_winding_down {
-        *due = children.map(|(slot, _)| slot).collect();
-    } else if !last_poll.was_in(outer) {
-        let has_moved = |child: &Branch<F>| child.has_node() || child.is_fresh();
-        due.extend(children.filter(|(_, child)| has_moved(child)).map(|(slot, _)| slot));
-    } else if frame::is_recording() {
-        due.extend(children.map(|(slot, _)| slot).take(1));
-    }
-}
-
-impl<I, F: Future, T, B> Tally<I, F, T, B> {
-    fn first_children(&mut self, window: usize) -> Vec<Slot<F>> {
-        let expected = self.expected.min(window);
-        self.kept.reserve(expected);
-        let mut slots = Vec::with_capacity(expected);
-        slots.extend(std::iter::from_fn(|| self.next_child()).take(window));
-        slots
-    }
-
-    #[inline]
-    fn next_child(&mut self) -> Option<Slot<F>> {
-        let input = self.input.as_mut()?;
-        if self.verdict.has_failed() || self.was_cut_short {
-            return None;
-        }
-        match catch(|| (self.read)(input)) {
-            Ok(Some(child)) => {
-                self.running += 1;
-                self.kept.push(None);
-                return Some(Slot {
-                    child: Some(Branch::new(child)),
-                    position: self.kept.len() - 1,
-                });
-            }
-            Ok(None) => self.input = None,
-            Err(panic) => drop(self.verdict.offer(Err(panic))),
-        }
-        None
-    }
-
-    /// Polls a slot's child, and its successors for as long as they end at once. Gives the reason,
-    /// if there is one, for the collect to make way before it polls another.
-    #[inline]
-    fn advance(
+    /// [`Self::poll`] for slots that are used again.
+    pub(super) fn poll_refilling<M: Mode<F>, F: Future>(
         &mut self,
-        slots: &mut Slots<Slot<F>>,
-        slot: usize,
-        outer: Option<&ActiveJob<'_>>,
-    ) -> Option<Pause> {
-        slots.with(slot, |mut slot, waker, is_other_woken| {
-            loop {
-                let position = slot.position;
-                let mut child = slot.as_mut().project().child.as_pin_mut()?;
-                let must_stop = self.verdict.has_failed();
-                if child.is_fresh()
-                    && !must_stop
-                    && let Some(outer) = outer
-                    && is_holding_back(outer)
-                {
-                    self.has_held_back = true;
-                    return None;
-                }
-                self.held -= usize::from(child.is_held());
-                let trigger = Trigger::Sibling { must_stop, is_other_woken };
-                let Poll::Ready(result) = child.as_mut().poll(outer, trigger, waker) else {
-                    self.held += usize::from(child.is_held());
-                    return match child.was_preempted() {
-                        true => Some(Pause::Preempted),
-                        false => (!preempt::has_tokio_budget()).then_some(Pause::OutOfBudget),
-                    };
-                };
-                self.record(position, result);
-                slot.set(self.next_child().unwrap_or(Slot { child: None, position: 0 }));
+        children: Children<'_, F>,
+        waker: &Waker,
+        judge: impl Judge<F::Output>,
+        refill: Refill<'_, F>,
+    ) -> Poll<Ending<F::Output>> {
+        let is_first = self.tally.get_mut().is_none();
+        if is_first {
+            let mut tally = Tally::new(children.len());
+            tally.counts.get_mut().turns.add(0..children.len());
+            self.tally = tally.into();
+        }
+        self.poll_with_tally::<M, F>(children, waker, judge, is_first, Some(refill))
+    }
+
+    #[inline(never)]
+    fn poll_with_tally<M: Mode<F>, F: Future>(
+        &mut self,
+        mut children: Children<'_, F>,
+        waker: &Waker,
+        judge: impl Judge<F::Output>,
+        is_first: bool,
+        mut refill: Option<Refill<'_, F>>,
+    ) -> Poll<Ending<F::Output>> {
+        current::with_job(|outer| {
+            let slots = children.len();
+            if !is_first {
+                begin_poll(self.tally(), &children, outer);
             }
+            let mut is_held_back = false;
+            loop {
+                let counts = self.tally().counts.get_mut();
+                let has_failed = counts.verdict.has_failed();
+                if has_failed && !counts.is_stopping {
+                    counts.is_stopping = true;
+                    counts.turns.resume_all(suspended_slots(&children));
+                }
+                let wants_to_start = !has_failed && counts.turns.has_unstarted();
+                if self.tally().is_paused() {
+                    break;
+                }
+                is_held_back = wants_to_start && self.round(outer, slots).is_held_back();
+                let Some(turn) = self.tally().counts.get_mut().turns.next(!is_held_back) else {
+                    break;
+                };
+                let polled = turn.slots();
+                M::take_turns(
+                    &self.round(outer, slots),
+                    children.as_mut(),
+                    turn,
+                    !is_held_back,
+                    judge,
+                );
+                if let Some(refill) = &mut refill {
+                    polled.for_each(|slot| {
+                        refill_slot(self.tally(), slot, at(children.as_mut(), slot), refill)
+                    });
+                }
+            }
+            self.end_poll(children, outer, waker, is_held_back)
         })
     }
 
-    #[inline]
-    fn record(&mut self, position: usize, result: Try<F::Output>) {
-        self.running -= 1;
-        match result.map(|output| (self.judge)(position, output)) {
-            Ok(Continue(value)) => self.kept[position] = Some(value),
-            Ok(Break(verdict)) => drop(self.verdict.offer(Ok(verdict))),
-            Err(exception) if exception.is_plain_cancellation() => self.was_cut_short = true,
-            Err(panic) => drop(self.verdict.offer(Err(panic))),
+    fn end_poll<F: Future>(
+        &mut self,
+        children: Children<'_, F>,
+        outer: Option<&ActiveJob<'_>>,
+        waker: &Waker,
+        is_held_back: bool,
+    ) -> Poll<Ending<F::Output>> {
+        let tally = self.tally();
+        let counts = tally.counts.get_mut();
+        counts.hold.renew(outer.filter(|_| counts.held > 0), waker);
+        if counts.suspended == 0 && !counts.turns.has_unstarted() {
+            return finish(counts, children, waker);
         }
+        counts.last_poll = LastPoll::new(outer);
+        if tally.is_paused() {
+            waker.wake_by_ref();
+        } else {
+            tally.wakers.suspend(waker);
+        }
+        if is_held_back { park(waker) } else { Poll::Pending }
     }
 
-    /// Every child has ended.
-    fn finish(&mut self, waker: &Waker) -> Poll<ControlFlow<B, Vec<T>>> {
-        let kept = mem::take(&mut self.kept);
-        let verdict = self.verdict.take();
-        if verdict.is_none() && !self.was_cut_short {
-            let values = kept.into_iter().map(|value| value.expect("every child has ended"));
-            return Poll::Ready(Continue(values.collect()));
-        }
-        contain(|| drop((kept, self.input.take())));
-        match verdict {
-            Some(verdict) => Poll::Ready(Break(verdict.unwrap_or_else(|panic| panic.rethrow()))),
-            None => park(waker),
+    #[inline]
+    fn tally(&mut self) -> &mut Tally {
+        self.tally.get_mut().expect("the caller has checked")
+    }
+
+    #[inline]
+    fn round<'a>(&'a self, outer: Option<&'a ActiveJob<'a>>, slots: usize) -> Round<'a> {
+        Round { outer, tally: &self.tally, slots }
+    }
+}
+
+fn suspended_slots<F: Future>(children: &[Child<F>]) -> impl Iterator<Item = usize> {
+    (0..children.len()).filter(|&slot| children[slot].suspended().is_some())
+}
+
+/// Finds the slots that need a poll, whether they have been woken or not.
+fn begin_poll<F: Future>(tally: &mut Tally, children: &[Child<F>], outer: Option<&ActiveJob<'_>>) {
+    tally.set_paused(false);
+    let Counts { turns, last_poll, .. } = tally.counts.get_mut();
+    tally.wakers.take_woken(&mut turns.due);
+    let suspended = suspended_slots(children);
+    if outer.is_some_and(ActiveJob::is_winding_down) && !last_poll.was_winding_down {
+        turns.due = suspended.collect();
+    } else if !last_poll.was_in(outer) {
+        let has_node =
+            |&slot: &usize| children[slot].suspended().is_some_and(|child| child.has_node());
+        turns.due.extend(suspended.filter(has_node));
+    } else if frame::is_recording() {
+        turns.due.extend(suspended.take(1));
+    }
+    turns.begin_poll();
+}
+
+fn refill_slot<F: Future>(
+    tally: &mut Tally,
+    slot: usize,
+    child: Pin<&mut Child<F>>,
+    refill: Refill<'_, F>,
+) {
+    let has_output = matches!(*child, Child::Ended { output: Some(_) });
+    if has_output && !tally.has_failed() && !tally.counts.get_mut().was_cut_short {
+        match catch(|| refill(slot, child)) {
+            Ok(true) => tally.counts.get_mut().turns.add(slot..slot + 1),
+            Ok(false) => {}
+            Err(panic) => tally.fail(Err(panic)),
         }
     }
 }
 
-/// Whether no child may start in `job`. That gives the job a node, by which the collect will know
-/// if it is moved to another.
-#[inline(always)]
-fn is_holding_back(job: &ActiveJob<'_>) -> bool {
-    job.is_stopping() && job.node().is_cancelled()
+/// Every child has ended.
+fn finish<F: Future>(
+    counts: &mut Counts,
+    mut children: Children<'_, F>,
+    waker: &Waker,
+) -> Poll<Ending<F::Output>> {
+    let verdict = counts.verdict.take();
+    if verdict.is_none() && !counts.was_cut_short {
+        return Poll::Ready(Ending::All);
+    }
+    let decided = |slot| Ending::Decided(slot, at(children.as_mut(), slot).expect_output());
+    let ending = verdict.map(|verdict| verdict.map(decided));
+    each(children).for_each(|child| contain(|| drop(child.take_output())));
+    match ending {
+        Some(ending) => Poll::Ready(ending.unwrap_or_else(|panic| panic.rethrow())),
+        None => park(waker),
+    }
 }

@@ -1,18 +1,20 @@
 //! Collects over iterators.
 
-use std::convert::Infallible;
-use std::ops::ControlFlow::{Break, Continue};
+use std::convert::identity;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::vec;
 
-use super::gather::{Gather, UNLIMITED};
+use super::mode::InPlace;
+use super::verdict::{Fallible, expect_all, never};
+use super::window::{Source, Whole, Windowed};
 
 /// Runs all of `children` at once, and gives their values in order.
 ///
 /// The iterator is read now. When the result is awaited the children start in order, in place, and
-/// only those that are woken are polled again. They may borrow. To run them in parallel, give each
-/// a [`schedule_on`](crate::Task::schedule_on).
+/// only those that are woken are polled again. They may borrow. To run them in parallel, use
+/// [`fork_all`](crate::fork_all), or give each a [`schedule_on`](crate::Task::schedule_on).
 ///
 /// If the caller is cancelled, no more children start, and the others end each on its own. The
 /// values are given only if every child has one.
@@ -32,7 +34,7 @@ use super::gather::{Gather, UNLIMITED};
 pub fn collect_all<F: IntoFuture>(
     children: impl IntoIterator<Item = F>,
 ) -> CollectAll<vec::IntoIter<F>, F::IntoFuture> {
-    collect_all_windowed(Vec::from_iter(children), UNLIMITED)
+    CollectAll(Source::Whole(Whole::new(children)))
 }
 
 /// [`collect_all`] with at most `window` children under way. The iterator is read as they end, and
@@ -50,7 +52,7 @@ where
     I: IntoIterator<Item = F>,
     F: IntoFuture,
 {
-    CollectAll(Gather::new(children.into_iter(), checked(window), |_, value| Continue(value)))
+    CollectAll(Source::Windowed(Windowed::new(children.into_iter(), checked(window))))
 }
 
 /// [`collect_all`] for children that give `Result`s. The first `Err` cancels the others, and is
@@ -73,7 +75,7 @@ pub fn try_collect_all<F, T, E>(
 where
     F: IntoFuture<Output = Result<T, E>>,
 {
-    try_collect_all_windowed(Vec::from_iter(children), UNLIMITED)
+    TryCollectAll(Source::Whole(Whole::new(children)), Fallible::RESULT)
 }
 
 /// [`try_collect_all`] with at most `window` children under way. The iterator is read as they end,
@@ -91,9 +93,10 @@ where
     I: IntoIterator<Item = F>,
     F: IntoFuture<Output = Result<T, E>>,
 {
-    TryCollectAll(Gather::new(children.into_iter(), checked(window), |_, result| {
-        result.map_or_else(Break, Continue)
-    }))
+    TryCollectAll(
+        Source::Windowed(Windowed::new(children.into_iter(), checked(window))),
+        Fallible::RESULT,
+    )
 }
 
 /// Runs `children` as [`collect_all`] does, and gives the position and value of the first to end.
@@ -114,11 +117,9 @@ where
 pub fn collect_any<F: IntoFuture>(
     children: impl IntoIterator<Item = F>,
 ) -> CollectAny<vec::IntoIter<F>, F::IntoFuture> {
-    let children = Vec::from_iter(children);
+    let mut children = Whole::new(children);
     assert!(!children.is_empty(), "`collect_any` needs at least one child, or it could never end");
-    CollectAny(Gather::new(children.into_iter(), UNLIMITED, |position, value| {
-        Break((position, value))
-    }))
+    CollectAny(children, PhantomData)
 }
 
 #[track_caller]
@@ -129,22 +130,22 @@ fn checked(window: usize) -> usize {
 
 /// The future of [`collect_all`] and [`collect_all_windowed`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectAll<I, F: Future>(Gather<I, F, F::Output, Infallible>);
+pub struct CollectAll<I, F: Future>(Source<I, F>);
 
 /// The future of [`try_collect_all`] and [`try_collect_all_windowed`]. Dropping it drops the
 /// children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct TryCollectAll<I, F: Future, T, E>(pub(super) Gather<I, F, T, E>);
+pub struct TryCollectAll<I, F: Future, T, E>(Source<I, F>, Fallible<F::Output, T, E>);
 
 /// The future of [`collect_any`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectAny<I, F: Future>(Gather<I, F, Infallible, (usize, F::Output)>);
+pub struct CollectAny<I, F: Future>(Whole<F>, PhantomData<fn() -> I>);
 
 impl<I, F: Future> Future for CollectAll<I, F> {
     type Output = Vec<F::Output>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx).map(|Continue(values)| values)
+        self.0.poll(cx.waker(), never, identity).map(expect_all)
     }
 }
 
@@ -152,10 +153,10 @@ impl<I, F: Future, T, E> Future for TryCollectAll<I, F, T, E> {
     type Output = Result<Vec<T>, E>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx).map(|ended| match ended {
-            Continue(values) => Ok(values),
-            Break(error) => Err(error),
-        })
+        let Self(children, fallible) = &mut *self;
+        let polled =
+            children.poll(cx.waker(), fallible.judge(), |output| fallible.expect_ok(output));
+        polled.map_err(|output| fallible.expect_err(output))
     }
 }
 
@@ -163,7 +164,8 @@ impl<I, F: Future> Future for CollectAny<I, F> {
     type Output = (usize, F::Output);
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx).map(|ended| ended.break_value().expect("the first child to end wins"))
+        let polled = self.0.poll::<InPlace>(cx.waker(), |_: &F::Output| true);
+        polled.map(|ended| ended.err().expect("the first child to end wins"))
     }
 }
 

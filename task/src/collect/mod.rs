@@ -1,11 +1,27 @@
-//! Running many futures at once, in place.
+//! Running many futures at once: in place as a collect, or in parallel as a fork.
+//!
+//! Each [`child`] is a branch in a slot. A [`round`] polls some of them, and [`gather`] repeats
+//! rounds until the whole must suspend. Wakers and a [`tally`] are made only when a child suspends
+//! or fails, so children that end at once cost little more than a call.
 
+mod child;
+mod fork;
 mod gather;
 mod iter;
-mod slots;
+mod mode;
+mod round;
+mod row;
+mod tally;
 mod tuple;
 mod turns;
+mod verdict;
+mod wakers;
+mod window;
 
+pub use fork::{
+    ForkAll, ForkJoin, ForkReduce, TryForkAll, TryForkJoin, fork_all, fork_join, fork_reduce,
+    try_fork_all, try_fork_join,
+};
 pub use iter::{
     CollectAll, CollectAny, TryCollectAll, collect_all, collect_all_windowed, collect_any,
     try_collect_all, try_collect_all_windowed,

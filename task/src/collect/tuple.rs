@@ -1,24 +1,24 @@
 //! Collects over tuples, as collects over an enum of their elements.
 
-use std::ops::ControlFlow::{Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::vec;
 
 use pin_project_lite::pin_project;
 
-use super::gather::{Gather, UNLIMITED};
-use super::{CollectAll, TryCollectAll, collect_all};
+use super::mode::InPlace;
+use super::verdict::{Fallible, expect_all, never};
+use super::window::Whole;
 
-/// [`collect_all`] for a tuple of two to eight futures, of any types.
+/// [`collect_all`](crate::collect_all) for a tuple of two to eight futures, of any types.
 ///
 /// ```
 /// use cotask::{blocking_wait, collect_tuple};
 ///
 /// assert_eq!(blocking_wait(collect_tuple((async { 1 }, async { "two" }))), (1, "two"));
 /// ```
+#[inline]
 pub fn collect_tuple<C: FutureTuple>(children: C) -> CollectTuple<C::Child> {
-    CollectTuple(collect_all(children.into_children()))
+    CollectTuple(Whole::new(children.into_children()))
 }
 
 /// [`try_collect_all`](crate::try_collect_all) for a tuple of two to eight futures that give
@@ -27,19 +27,18 @@ pub fn try_collect_tuple<C>(children: C) -> TryCollectTuple<C::Child>
 where
     C: FutureTuple<Child: Future<Output: Transpose>>,
 {
-    let judge = |_, output| Transpose::transpose(output).map_or_else(Break, Continue);
-    let children = children.into_children().into_iter();
-    TryCollectTuple(TryCollectAll(Gather::new(children, UNLIMITED, judge)))
+    TryCollectTuple(Whole::new(children.into_children()), transposed())
 }
 
 /// The future of [`collect_tuple`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
-pub struct CollectTuple<F: Future>(CollectAll<vec::IntoIter<F>, F>);
+pub struct CollectTuple<F: Future>(Whole<F>);
 
 /// The future of [`try_collect_tuple`]. Dropping it drops the children.
 #[must_use = "futures do nothing unless awaited"]
 pub struct TryCollectTuple<F: Future, T = Value<F>, E = Error<F>>(
-    TryCollectAll<vec::IntoIter<F>, F, T, E>,
+    Whole<F>,
+    Fallible<F::Output, T, E>,
 );
 
 type Value<F> = <<F as Future>::Output as Transpose>::Value;
@@ -48,8 +47,9 @@ type Error<F> = <<F as Future>::Output as Transpose>::Error;
 impl<F: Future<Output: Element>> Future for CollectTuple<F> {
     type Output = <F::Output as Element>::Tuple;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0).poll(cx).map(Element::assemble)
+        self.0.poll::<InPlace>(cx.waker(), never).map(|ended| Element::assemble(expect_all(ended)))
     }
 }
 
@@ -57,26 +57,34 @@ impl<F: Future, T: Element, E> Future for TryCollectTuple<F, T, E> {
     type Output = Result<T::Tuple, E>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0).poll(cx).map_ok(Element::assemble)
+        let Self(children, fallible) = &mut *self;
+        children.poll::<InPlace>(cx.waker(), fallible.judge()).map(|ended| match ended {
+            Ok(outputs) => Ok(T::assemble(outputs.map(|output| fallible.expect_ok(output)))),
+            Err((_, output)) => Err(fallible.expect_err(output)),
+        })
     }
 }
 
 /// A tuple of two to eight values that can be awaited.
-pub trait FutureTuple {
+///
+/// It is sealed: no other type can implement it.
+pub trait FutureTuple: Sealed {
     /// Any one of its elements.
     #[doc(hidden)]
     type Child: Future;
 
     #[doc(hidden)]
-    fn into_children(self) -> Vec<Self::Child>;
+    fn into_children(self) -> impl IntoIterator<Item = Self::Child>;
 }
+
+pub trait Sealed {}
 
 /// Any one element of a tuple.
 pub trait Element: Sized {
     type Tuple;
 
     /// Takes one of each element, in order.
-    fn assemble(elements: Vec<Self>) -> Self::Tuple;
+    fn assemble(elements: impl Iterator<Item = Self>) -> Self::Tuple;
 }
 
 /// Any one element of a tuple of `Result`s.
@@ -84,7 +92,14 @@ pub trait Transpose {
     type Value: Element;
     type Error;
 
+    fn is_err(&self) -> bool;
+
     fn transpose(self) -> Result<Self::Value, Self::Error>;
+}
+
+#[inline(always)]
+pub(super) fn transposed<O: Transpose>() -> Fallible<O, O::Value, O::Error> {
+    Fallible { is_err: O::is_err, into_result: O::transpose }
 }
 
 macro_rules! tuples {
@@ -97,17 +112,21 @@ macro_rules! tuples {
             }
         }
 
+        impl<$($T),+> Sealed for ($($T,)+) {}
+
         impl<$($T: IntoFuture),+> FutureTuple for ($($T,)+) {
             type Child = $one_of<$($T::IntoFuture),+>;
 
-            fn into_children(self) -> Vec<Self::Child> {
-                vec![$($one_of::$T { element: self.$index.into_future() }),+]
+            #[inline(always)]
+            fn into_children(self) -> impl IntoIterator<Item = Self::Child> {
+                [$($one_of::$T { element: self.$index.into_future() }),+]
             }
         }
 
         impl<$($T: Future),+> Future for $one_of<$($T),+> {
             type Output = $one_of<$($T::Output),+>;
 
+            #[inline(always)]
             fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
                 match self.project() {
                     $($projection::$T { element } => element.poll(cx).map(|element| $one_of::$T { element }),)+
@@ -118,8 +137,8 @@ macro_rules! tuples {
         impl<$($T),+> Element for $one_of<$($T),+> {
             type Tuple = ($($T,)+);
 
-            fn assemble(elements: Vec<Self>) -> Self::Tuple {
-                let mut elements = elements.into_iter();
+            #[inline(always)]
+            fn assemble(mut elements: impl Iterator<Item = Self>) -> Self::Tuple {
                 ($(match elements.next() {
                     Some(Self::$T { element }) => element,
                     _ => unreachable!("a collect keeps its order"),
@@ -130,6 +149,12 @@ macro_rules! tuples {
         impl<Failure, $($T),+> Transpose for $one_of<$(Result<$T, Failure>),+> {
             type Value = $one_of<$($T),+>;
             type Error = Failure;
+
+            fn is_err(&self) -> bool {
+                match self {
+                    $(Self::$T { element } => element.is_err(),)+
+                }
+            }
 
             fn transpose(self) -> Result<Self::Value, Failure> {
                 match self {

@@ -44,6 +44,16 @@ pub(crate) fn capture() -> TaskContext {
     with_current_span().unwrap_or_else(TaskContext::current)
 }
 
+/// Lends what [`capture`] would give, with no reference counting.
+#[inline(always)]
+pub(crate) fn with_captured<R>(borrower: impl FnOnce(&TaskContext) -> R) -> R {
+    let with_span = with_current_span();
+    in_force::with_alias(
+        #[inline(always)]
+        |in_force| borrower(with_span.as_ref().unwrap_or(in_force)),
+    )
+}
+
 #[cfg(not(feature = "tracing"))]
 #[inline]
 fn with_current_span() -> Option<TaskContext> {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::mem::{self, ManuallyDrop};
 
+use super::TaskContext;
 use super::list::List;
 use crate::sync::per_thread;
 
@@ -46,6 +47,19 @@ fn with_nested<R>(borrower: impl FnOnce(&List) -> R) -> R {
     let nested = IN_FORCE.with(|in_force| in_force.nested.take());
     IN_FORCE.with(|in_force| in_force.nested.set(nested.clone()));
     borrower(&nested)
+}
+
+/// Lends the context in force. Unlike [`with`], it does not slow down changes of context meanwhile.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(super) fn with_alias<R>(borrower: impl FnOnce(&TaskContext) -> R) -> R {
+    // SAFETY: the copy is never dropped. The list stays alive, because only `lend` takes it out of
+    // force, and keeps it until it puts it back; and an outer `lend` cannot end before this call.
+    let alias = IN_FORCE.with(|in_force| unsafe {
+        if in_force.is_nested.get() { in_force.nested.as_ptr() } else { in_force.list.as_ptr() }
+            .read()
+    });
+    borrower(&ManuallyDrop::new(TaskContext(alias)))
 }
 
 /// A clone of the list in force.

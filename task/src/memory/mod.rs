@@ -63,13 +63,40 @@ pub(crate) fn place<T>(make: impl FnOnce() -> T) -> NonNull<T> {
 /// `block` came from [`reserve`] or [`place`] for this `T`, and is never used again.
 #[inline(always)]
 pub(crate) unsafe fn release<T>(block: NonNull<T>) {
-    let layout = Layout::new::<T>();
-    match const { SizeClass::of(Layout::new::<T>()) } {
-        // SAFETY: the caller gives up the block, which `place` took from this class.
-        Some(class) => unsafe { cache::give(class, block.cast()) },
-        // SAFETY: `place` allocated it with this layout.
+    // SAFETY: passed on from the caller.
+    unsafe { release_layout(block.cast(), Layout::new::<T>()) }
+}
+
+/// [`reserve`] for `length` values, which must be at least one.
+#[inline(always)]
+pub(crate) fn reserve_array<T>(length: usize) -> NonNull<T> {
+    let layout = array_layout::<T>(length);
+    SizeClass::of(layout).map_or_else(|| allocate(layout).cast(), |class| cache::take(class).cast())
+}
+
+/// # Safety
+///
+/// `block` came from [`reserve_array`] for this `T` and `length`, and is never used again.
+#[inline(always)]
+pub(crate) unsafe fn release_array<T>(block: NonNull<T>, length: usize) {
+    // SAFETY: passed on from the caller.
+    unsafe { release_layout(block.cast(), array_layout::<T>(length)) }
+}
+
+#[inline(always)]
+unsafe fn release_layout(block: NonNull<Block>, layout: Layout) {
+    match SizeClass::of(layout) {
+        // SAFETY: the caller gives up the block, which was taken from this class.
+        Some(class) => unsafe { cache::give(class, block) },
+        // SAFETY: it was allocated with this layout.
         None => unsafe { alloc::dealloc(block.as_ptr().cast(), layout) },
     }
+}
+
+#[inline(always)]
+fn array_layout<T>(length: usize) -> Layout {
+    const { assert!(size_of::<T>() >= size_of::<Block>()) };
+    Layout::array::<T>(length).ok().filter(|_| length > 0).expect("capacity overflow")
 }
 
 /// The ABI tells the optimiser that it cannot unwind.

@@ -59,6 +59,23 @@ pub(crate) fn has_tokio_budget() -> bool {
     true
 }
 
+/// For a fork that waits for thieves: whether they should yield. They cannot see that the task has
+/// been woken, so a fork that `has_waited_long` looks for them.
+pub(crate) fn must_recall_thieves(has_waited_long: bool) -> bool {
+    current::with_job(|job| {
+        let Some(root) = job.map(ActiveJob::root) else { return false };
+        if has_waited_long && cell::is_running_task_woken() {
+            root.begin_yielding();
+        }
+        root.is_yielding()
+    })
+}
+
+/// Whether the caller's executor has something else to run.
+pub(crate) fn has_waiting_work() -> bool {
+    current::with_job(|job| job.is_some_and(|job| job.home().has_waiting_work()))
+}
+
 /// Starts the clock for a job that resumes after a yield, whose next checkpoint may be far off.
 pub(super) fn resume(job: &ActiveJob<'_>) {
     if slice_of(job).is_none() {
@@ -90,7 +107,8 @@ fn yields(waker: &Waker) -> bool {
         answer_interrupt(job);
         // A waker with no data is that of `now_or_never`, where `Pending` would change a result.
         let Some(job) = job.filter(|_| HAS_CLOCK && !waker.data().is_null()) else { return false };
-        let must_yield = is_injected() || (may_have_to_yield(job) && is_due(job));
+        let must_yield =
+            is_injected() || job.root().is_yielding() || (may_have_to_yield(job) && is_due(job));
         if must_yield {
             job.set_preempted(true);
             waker.wake_by_ref();

@@ -55,6 +55,8 @@ pub(crate) struct Root<'a> {
     pub(crate) enclosing: Option<&'a ActiveJob<'a>>,
     /// 0 until it is asked for.
     id: AtomicU32,
+    /// Part of a fork has been made to yield, so the parts on other threads should follow at once.
+    is_yielding: AtomicBool,
 }
 
 /// Where a root's children run.
@@ -68,7 +70,20 @@ pub(crate) enum Home<'a> {
     Hosted,
 }
 
-impl Root<'_> {
+impl<'a> Root<'a> {
+    #[inline(always)]
+    fn new(home: &'a Home<'a>, enclosing: Option<&'a ActiveJob<'a>>) -> Self {
+        Self { home, enclosing, id: AtomicU32::new(0), is_yielding: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn is_yielding(&self) -> bool {
+        self.is_yielding.load(Relaxed)
+    }
+
+    pub(crate) fn begin_yielding(&self) {
+        self.is_yielding.store(true, Relaxed);
+    }
+
     /// Tells this poll from any other recent one.
     pub(crate) fn id(&self) -> u32 {
         static NEXT: AtomicU32 = AtomicU32::new(1);
@@ -95,7 +110,7 @@ impl<'a> ActiveJob<'a> {
         current::with_job(
             #[inline(always)]
             |enclosing| {
-                let rank = Rank::Root(Root { home, enclosing, id: AtomicU32::new(0) });
+                let rank = Rank::Root(Root::new(home, enclosing));
                 ActiveJob::new(rank, trigger, node, waker, false).enter(work)
             },
         )
@@ -103,7 +118,7 @@ impl<'a> ActiveJob<'a> {
 
     /// Runs `work` in a job beneath `outer`, which need not be this thread's current job.
     #[inline(always)]
-    pub(super) fn enter_branch<R>(
+    pub(crate) fn enter_branch<R>(
         outer: Option<&ActiveJob<'_>>,
         trigger: Trigger<'_>,
         node: &NodeSlot,
@@ -113,9 +128,7 @@ impl<'a> ActiveJob<'a> {
         tick::resume();
         let rank = match outer {
             Some(outer) => Rank::Branch { outer, root: outer.root_job(), watched: outer.watched() },
-            None => {
-                Rank::Root(Root { home: &Home::Hosted, enclosing: None, id: AtomicU32::new(0) })
-            }
+            None => Rank::Root(Root::new(&Home::Hosted, None)),
         };
         let is_winding_down =
             !matches!(trigger, Trigger::Shield) && outer.is_some_and(ActiveJob::is_winding_down);
@@ -404,6 +417,14 @@ impl ActiveJob<'_> {
         self.is_restless.store(true, Relaxed);
     }
 
+    /// Forgets what a body that has ended without a node has noted, so that another can follow.
+    #[inline(always)]
+    pub(super) fn reset(&self) {
+        self.set_held(false);
+        self.set_preempted(false);
+        self.has_had_whole_slice.store(false, Relaxed);
+    }
+
     /// Whether the job was running already when the time slice began.
     pub(super) fn has_had_whole_slice(&self) -> bool {
         self.has_had_whole_slice.load(Relaxed)
@@ -419,7 +440,7 @@ impl ActiveJob<'_> {
     /// Whether a child of the same collect or scope needs this thread.
     pub(crate) fn has_woken_sibling(&self) -> bool {
         match self.trigger {
-            Trigger::Sibling { is_other_woken, .. } => is_other_woken.load(Relaxed),
+            Trigger::Sibling { siblings, .. } => siblings.is_one_woken(),
             Trigger::Signal(signal) => signal.scope_children().is_some_and(Node::has_hosted_work),
             _ => false,
         }

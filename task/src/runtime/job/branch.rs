@@ -60,6 +60,25 @@ impl<F: Future> Branch<F> {
         polled
     }
 
+    /// The first poll, in a `job` that has no node, is not winding down, and may have served other
+    /// branches. Unless the branch ends and leaves the job so, [`Self::take_over`] must follow.
+    #[inline(always)]
+    pub(crate) fn start_in(
+        self: Pin<&mut Self>,
+        job: &ActiveJob<'_>,
+        trigger: Trigger<'_>,
+    ) -> Poll<Try<F::Output>> {
+        job.reset();
+        self.project().stage.poll_with::<true>(job, trigger)
+    }
+
+    /// Makes the `node` of the job that it has started in its own.
+    pub(crate) fn take_over(self: Pin<&mut Self>, node: NodeSlot, has_ended: bool, waker: &Waker) {
+        let own = self.project().node;
+        *own = node;
+        after_poll(own, has_ended, waker);
+    }
+
     /// Whether it has yet to be polled.
     #[inline]
     pub(crate) fn is_fresh(&self) -> bool {

@@ -48,4 +48,4 @@ pub(crate) use owned::Owned;
 pub(crate) use stage::Stage;
 pub use state::JobState;
 pub(crate) use state::Outcome;
-pub(crate) use trigger::{Signal, Trigger};
+pub(crate) use trigger::{Siblings, Signal, Trigger};

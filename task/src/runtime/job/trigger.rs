@@ -7,7 +7,6 @@ use super::Node;
 use crate::notify::event::{Event, Wait};
 use crate::runtime::Alarm;
 use crate::runtime::cell::TaskRef;
-use crate::sync::global::atomic::AtomicBool;
 
 /// Any thread that runs beneath the job may look at this.
 #[derive(Clone, Copy)]
@@ -23,10 +22,10 @@ pub(crate) enum Trigger<'a> {
     Shield,
     /// A condition that does not change during a poll.
     Flag(bool),
-    /// A flag for one child of a collect, with a hint that another child is waiting for a poll.
+    /// For one child of a collect. `must_stop` is whether a sibling had failed before this poll.
     Sibling {
         must_stop: bool,
-        is_other_woken: &'a AtomicBool,
+        siblings: &'a dyn Siblings,
     },
     /// A time on the job's clock. The body gets one more poll when it has passed.
     Deadline {
@@ -35,6 +34,14 @@ pub(crate) enum Trigger<'a> {
         is_far_off: bool,
     },
     Signal(&'a dyn Signal),
+}
+
+/// The other children of a collect, some of which may be running on other threads.
+pub(crate) trait Siblings: Sync {
+    fn has_one_failed(&self) -> bool;
+
+    /// A hint that one is waiting for a poll.
+    fn is_one_woken(&self) -> bool;
 }
 
 /// A one-way flag that any thread may set.
@@ -79,6 +86,7 @@ impl Trigger<'_> {
     pub(super) fn has_fired(&self, now: impl FnOnce() -> Instant) -> bool {
         match *self {
             Self::Deadline { time, .. } => now() >= time,
+            Self::Sibling { siblings, .. } => siblings.has_one_failed(),
             _ => self.is_set(),
         }
     }

@@ -1,15 +1,14 @@
-//! A fixed row of pinned values, each with a waker that says which of them was woken.
+//! A waker for each slot of a collect, which says which of them was woken.
 //!
 //! # Ownership
 //!
-//! 1. The values are in a box that is never reallocated, and are lent only behind `Pin`.
-//! 2. A slot's waker points at that slot's entry in `Wakes::entries`, and holds a strong count on
-//!    the `Wakes`. It never touches the values, so it may outlive them and whatever they borrow.
+//! 1. A slot's waker points at that slot's entry in `Wakes::entries`, and holds a strong count on
+//!    the `Wakes`. It never touches a child, so it may outlive them and whatever they borrow.
+//! 2. A [`LazyWaker`] is only ever lent. Its clones are wakers of rule 1.
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
-use std::pin::Pin;
 use std::ptr;
 use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
@@ -17,20 +16,17 @@ use std::task::{RawWaker, RawWakerVTable, Waker};
 use crate::stack;
 use crate::sync::Mutex;
 use crate::sync::global::atomic::Ordering::Relaxed;
-use crate::sync::global::atomic::{AtomicBool, AtomicPtr};
+use crate::sync::global::atomic::{AtomicPtr, AtomicUsize};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
 
-pub(super) struct Slots<T> {
-    values: Pin<Box<[T]>>,
-    wakes: Arc<Wakes>,
-}
+pub(super) struct SlotWakers(Arc<Wakes>);
 
 struct Wakes {
     entries: Vec<Entry>,
     state: Mutex<State>,
-    /// A hint that some slot is waiting for a poll. It orders nothing.
-    is_any_due: AtomicBool,
+    /// About how many slots are waiting for a poll. It orders nothing.
+    due: AtomicUsize,
 }
 
 /// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. Set before it is shared.
@@ -44,9 +40,8 @@ struct State {
     owner: Option<Waker>,
 }
 
-impl<T> Slots<T> {
-    pub(super) fn new(values: Vec<T>) -> Self {
-        let count = values.len();
+impl SlotWakers {
+    pub(super) fn new(count: usize) -> Self {
         // Neither vector starts as zeros, which would take it through the slower `calloc`.
         let wakes = Arc::new(Wakes {
             entries: (0..count).map(|_| Entry(AtomicPtr::new(ptr::dangling_mut()))).collect(),
@@ -55,52 +50,54 @@ impl<T> Slots<T> {
                 is_idle: vec![true; count],
                 owner: None,
             }),
-            is_any_due: AtomicBool::new(false),
+            due: AtomicUsize::new(0),
         });
         let pointer = Arc::into_raw(wakes);
         // SAFETY: this takes back the count that the line above gave up.
         let wakes = unsafe { Arc::from_raw(pointer) };
         wakes.entries.iter().for_each(|entry| entry.0.store(pointer.cast_mut(), Relaxed));
-        Self { values: Box::into_pin(values.into_boxed_slice()), wakes }
+        Self(wakes)
     }
 
-    pub(super) fn values(&self) -> &[T] {
-        &self.values
-    }
-
-    /// Lends one value, its waker, and a hint that another slot is waiting for a poll.
+    /// Lends the waker of `slot`.
     #[inline]
-    pub(super) fn with<R>(
-        &mut self,
-        slot: usize,
-        borrower: impl FnOnce(Pin<&mut T>, &Waker, &AtomicBool) -> R,
-    ) -> R {
-        // SAFETY: rule 1: an element of a pinned slice is pinned.
-        let value = unsafe { self.values.as_mut().map_unchecked_mut(|values| &mut values[slot]) };
-        assert!(slot < self.wakes.entries.len());
-        let entry = self.wakes.entries.as_ptr().wrapping_add(slot);
+    pub(super) fn with<R>(&self, slot: usize, borrower: impl FnOnce(&Waker) -> R) -> R {
         // SAFETY: the vtable is thread-safe. This waker borrows our count, and is never dropped.
-        let waker = ManuallyDrop::new(unsafe { Waker::new(entry.cast(), &VTABLE) });
-        borrower(value, &waker, &self.wakes.is_any_due)
+        borrower(&ManuallyDrop::new(unsafe { Waker::new(self.entry(slot), &VTABLE) }))
+    }
+
+    #[inline]
+    fn entry(&self, slot: usize) -> *const () {
+        assert!(slot < self.0.entries.len());
+        self.0.entries.as_ptr().wrapping_add(slot).cast()
     }
 
     /// Adds the slots that have been woken, in that order, to `due`.
     pub(super) fn take_woken(&self, due: &mut VecDeque<usize>) {
-        let mut state = self.wakes.state.lock();
+        let mut state = self.0.state.lock();
         let State { woken, is_idle, .. } = &mut *state;
         woken.iter().for_each(|&slot| is_idle[slot] = true);
         due.append(woken);
-        self.wakes.is_any_due.store(due.len() > 1, Relaxed);
+        self.0.due.store(due.len(), Relaxed);
         let stale = state.owner.take();
         drop(state);
         drop(stale);
+    }
+
+    /// Notes that a slot which was due is being polled.
+    pub(super) fn count_poll(&self) {
+        _ = self.0.due.fetch_update(Relaxed, Relaxed, |due| due.checked_sub(1));
+    }
+
+    pub(super) fn is_any_due(&self) -> bool {
+        self.0.due.load(Relaxed) > 0
     }
 
     /// Has `owner` woken when a slot is.
     pub(super) fn suspend(&self, owner: &Waker) {
         // If no slot's waker is held, keeping the owner's would only hide that nothing can wake it.
         let mut kept = self.has_wakers().then(|| owner.clone());
-        let mut state = self.wakes.state.lock();
+        let mut state = self.0.state.lock();
         if state.woken.is_empty() {
             mem::swap(&mut state.owner, &mut kept);
         } else {
@@ -110,11 +107,11 @@ impl<T> Slots<T> {
     }
 
     fn has_wakers(&self) -> bool {
-        Arc::strong_count(&self.wakes) > 1
+        Arc::strong_count(&self.0) > 1
     }
 }
 
-impl<T> Drop for Slots<T> {
+impl Drop for SlotWakers {
     fn drop(&mut self) {
         // Stale wakers must not keep the owner alive.
         if self.has_wakers() {
@@ -123,22 +120,65 @@ impl<T> Drop for Slots<T> {
     }
 }
 
+/// Stands for the waker of a slot, and asks `S` for the real one only if it is used.
+pub(super) struct LazyWaker<'a, S> {
+    source: &'a S,
+    slot: AtomicUsize,
+}
+
+pub(super) trait WakerSource: Sync {
+    fn wakers(&self) -> &SlotWakers;
+}
+
+impl<'a, S: WakerSource> LazyWaker<'a, S> {
+    // SAFETY: for both functions, rule 2: the data is a `Self` that is still lent, and its source
+    // keeps the entry alive.
+    const VTABLE: RawWakerVTable = RawWakerVTable::new(
+        |this| unsafe { clone((*this.cast::<Self>()).entry()) },
+        |_| unreachable!("it is only lent"),
+        |this| unsafe { wake_by_ref((*this.cast::<Self>()).entry()) },
+        |_| unreachable!("it is only lent"),
+    );
+
+    #[inline(always)]
+    pub(super) fn new(source: &'a S) -> Self {
+        Self { source, slot: AtomicUsize::new(0) }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_slot(&self, slot: usize) {
+        self.slot.store(slot, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn with<R>(&self, borrower: impl FnOnce(&Waker) -> R) -> R {
+        // SAFETY: `Self` is `Sync`, and the waker is lent for less long than it lives.
+        borrower(&ManuallyDrop::new(unsafe {
+            Waker::new(ptr::from_ref(self).cast(), &Self::VTABLE)
+        }))
+    }
+
+    fn entry(&self) -> *const () {
+        self.source.wakers().entry(self.slot.load(Relaxed))
+    }
+}
+
 /// # Safety
 ///
 /// For this and the functions below, `entry` is the data of a live waker with our vtable.
 unsafe fn wakes_of(entry: *const ()) -> *const Wakes {
-    // SAFETY: rule 2.
+    // SAFETY: rule 1.
     unsafe { (*entry.cast::<Entry>()).0.load(Relaxed) }
 }
 
 unsafe fn clone(entry: *const ()) -> RawWaker {
-    // SAFETY: rule 2: the pointer is that of a live `Arc`.
+    // SAFETY: rule 1: the pointer is that of a live `Arc`.
     unsafe { Arc::increment_strong_count(wakes_of(entry)) };
     RawWaker::new(entry, &VTABLE)
 }
 
 unsafe fn wake(entry: *const ()) {
-    // SAFETY: rule 2. The waker gives up its count.
+    // SAFETY: rule 1. The waker gives up its count.
     unsafe {
         let _count = Arc::from_raw(wakes_of(entry));
         wake_by_ref(entry);
@@ -146,7 +186,7 @@ unsafe fn wake(entry: *const ()) {
 }
 
 unsafe fn wake_by_ref(entry: *const ()) {
-    // SAFETY: rule 2.
+    // SAFETY: rule 1.
     let wakes = unsafe { &*wakes_of(entry) };
     let slot = (entry.addr() - wakes.entries.as_ptr().addr()) / size_of::<Entry>();
     let mut state = wakes.state.lock();
@@ -154,7 +194,7 @@ unsafe fn wake_by_ref(entry: *const ()) {
         return;
     }
     state.woken.push_back(slot);
-    wakes.is_any_due.store(true, Relaxed);
+    wakes.due.fetch_add(1, Relaxed);
     let owner = state.owner.take();
     drop(state);
     if let Some(owner) = owner {
@@ -164,6 +204,6 @@ unsafe fn wake_by_ref(entry: *const ()) {
 }
 
 unsafe fn release(entry: *const ()) {
-    // SAFETY: rule 2. The waker gives up its count.
+    // SAFETY: rule 1. The waker gives up its count.
     unsafe { Arc::decrement_strong_count(wakes_of(entry)) };
 }

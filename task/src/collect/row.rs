@@ -1,0 +1,126 @@
+//! Rows of pinned values.
+//!
+//! # Ownership
+//!
+//! A [`Row`] owns the first `length` values of its block. They move only while it is being filled,
+//! and are lent only behind `Pin` after that.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::pin::Pin;
+use std::ptr::NonNull;
+
+use crate::memory;
+
+/// An iterator that promises no more than this many bytes gets room for them all at once.
+const ROOM_FOR_UPPER_BOUND: usize = 1024;
+
+/// A `Pin<Box<[T]>>` in pooled memory.
+pub(super) struct Row<T> {
+    block: Block<T>,
+    length: usize,
+    values: PhantomData<T>,
+}
+
+/// Room for `capacity` values.
+struct Block<T> {
+    start: NonNull<T>,
+    capacity: usize,
+}
+
+// SAFETY: a row owns its values, and any thread may release a block.
+unsafe impl<T: Send> Send for Row<T> {}
+// SAFETY: a shared reference gives no access to them.
+unsafe impl<T> Sync for Row<T> {}
+
+impl<T> Unpin for Row<T> {}
+
+impl<T> Row<T> {
+    #[inline(always)]
+    pub(super) fn as_mut(&mut self) -> Pin<&mut [T]> {
+        // SAFETY: see the module's rule.
+        unsafe { Pin::new_unchecked(self.values().as_mut()) }
+    }
+
+    #[inline(always)]
+    fn values(&self) -> NonNull<[T]> {
+        NonNull::slice_from_raw_parts(self.block.start, self.length)
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = Block::new(2 * self.block.capacity);
+        // SAFETY: the values are not pinned yet. They move, and the old block frees only itself.
+        unsafe { larger.start.copy_from_nonoverlapping(self.block.start, self.length) };
+        self.block = larger;
+    }
+}
+
+impl<T> FromIterator<T> for Row<T> {
+    #[inline(always)]
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let values = values.into_iter();
+        let (least, most) = values.size_hint();
+        let capacity = least.max(most.unwrap_or(0).min(ROOM_FOR_UPPER_BOUND / size_of::<T>()));
+        let mut row = Self { block: Block::new(capacity.max(1)), length: 0, values: PhantomData };
+        values.for_each(
+            #[inline(always)]
+            |value| {
+                if row.length == row.block.capacity {
+                    row.grow();
+                }
+                // SAFETY: there is room, and the length counts the value only once it is there.
+                unsafe { row.block.start.add(row.length).write(value) };
+                row.length += 1;
+            },
+        );
+        row
+    }
+}
+
+impl<T> Drop for Row<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: see the module's rule.
+        unsafe { self.values().drop_in_place() };
+    }
+}
+
+impl<T> Block<T> {
+    #[inline(always)]
+    fn new(capacity: usize) -> Self {
+        Self { start: memory::reserve_array(capacity), capacity }
+    }
+}
+
+impl<T> Drop for Block<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: `new` reserved it so, and its values have been moved or dropped.
+        unsafe { memory::release_array(self.start, self.capacity) };
+    }
+}
+
+/// `iter_mut` for a pinned slice.
+#[inline(always)]
+pub(super) fn each<T>(values: Pin<&mut [T]>) -> impl ExactSizeIterator<Item = Pin<&mut T>> {
+    // SAFETY: the elements of a pinned slice are pinned, and are lent on as such.
+    unsafe { values.get_unchecked_mut().iter_mut().map(|value| Pin::new_unchecked(value)) }
+}
+
+/// The values at `range`, and those after it.
+#[inline]
+pub(super) fn cut<T>(values: Pin<&mut [T]>, range: Range<usize>) -> (Pin<&mut [T]>, Pin<&mut [T]>) {
+    // SAFETY: as in `each`.
+    unsafe {
+        let (before, after) = values.get_unchecked_mut().split_at_mut(range.end);
+        (Pin::new_unchecked(&mut before[range.start..]), Pin::new_unchecked(after))
+    }
+}
+
+#[inline]
+pub(super) fn at<T>(values: Pin<&mut [T]>, index: usize) -> Pin<&mut T> {
+    // SAFETY: as in `each`.
+    unsafe { values.map_unchecked_mut(|values| &mut values[index]) }
+}
