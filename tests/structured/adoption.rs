@@ -13,7 +13,8 @@ use futures::FutureExt;
 use futures::executor::block_on;
 use futures::future::select;
 
-use crate::kit::{Log, PAST_THE_WINDOW, beneath, everywhere, poll_once, throw, watched_message};
+use crate::kit::{Log, everywhere, poll_once, throw, watched_message};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath};
 use crate::support::watchdog;
 
 type Wrapper = fn(Task<()>, &ExecutorRef) -> Task<()>;
@@ -21,7 +22,7 @@ type Wrapper = fn(Task<()>, &ExecutorRef) -> Task<()>;
 /// Every way to own work that outlasts a poll.
 const OWNERS: [Wrapper; 7] = [
     |work, _| work,
-    |work, _| beneath(PAST_THE_WINDOW, work),
+    |work, _| beneath(TRAMPOLINED_DEPTH, work),
     |work, pool| Task::new(work.schedule_on(pool)),
     |work, _| Task::new(scope(|s| async move { _ = s.launch(work) })),
     |work, _| Task::new(collect_all([work]).map(drop)),

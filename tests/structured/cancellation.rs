@@ -10,7 +10,8 @@ use cotask::{
     collect_all, is_cancelled, yield_now,
 };
 
-use crate::kit::{PAST_THE_WINDOW, beneath, everywhere, fired_token, panic_of, throw};
+use crate::kit::{everywhere, fired_token, panic_of, throw};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath};
 use crate::support::watchdog;
 
 #[test]
@@ -32,7 +33,7 @@ fn a_running_task_goes_on_to_its_next_real_suspension() {
         let token = CancellationToken::new();
         let task = async {
             token.cancel();
-            beneath(PAST_THE_WINDOW, log.note("ready child")).await;
+            beneath(TRAMPOLINED_DEPTH, log.note("ready child")).await;
             log.push("between");
             yield_now().await;
             log.push("resumed");
@@ -93,7 +94,7 @@ fn a_task_can_ask_whether_it_is_cancelled() {
             let before = (is_cancelled(), check_cancelled());
             token.cancel();
             let ask = Task::new(async { (is_cancelled(), check_cancelled()) });
-            [before, beneath(PAST_THE_WINDOW, ask).await]
+            [before, beneath(TRAMPOLINED_DEPTH, ask).await]
         };
         let answers = task.with_cancellation(token.clone()).await.unwrap();
         assert_eq!(answers, [(false, Ok(())), (true, Err(Cancelled))]);
@@ -153,7 +154,7 @@ fn a_busy_child_on_another_executor_sees_the_cancellation_and_its_value_is_deliv
         };
         assert_eq!(acquire("direct").cancel_on(log.until("direct")).await, Ok("resource"));
 
-        let deep = beneath(PAST_THE_WINDOW, Task::new(acquire("deep")));
+        let deep = beneath(TRAMPOLINED_DEPTH, Task::new(acquire("deep")));
         assert_eq!(deep.cancel_on(log.until("deep")).await, Ok("resource"));
 
         let collected = collect_all([collect_all([acquire("collected")])]);

@@ -6,7 +6,8 @@ use cotask::{
 };
 use futures::FutureExt;
 
-use crate::kit::{Log, OnFailure, beneath, seconds, yields};
+use crate::kit::{Log, OnFailure, seconds, yields};
+use crate::support::chains::nested;
 use crate::support::{scaled_nesting, watchdog};
 
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +50,7 @@ pub fn cancel_each_way(make: impl Fn(Log) -> Task<()>, check: impl Fn(Log)) {
         for depth in [0, scaled_nesting(1000)] {
             let _note = OnFailure(|| eprintln!("failed under {canceller:?}, at depth {depth}"));
             let log = Log::default();
-            let (task, own_log) = (beneath(depth, make(log.clone())), log.clone());
+            let (task, own_log) = (nested(depth, make(log.clone())), log.clone());
             let task = Task::new(async move {
                 task.await;
                 own_log.push("returned");

@@ -11,9 +11,8 @@ use cotask::{
     collect_tuple, scope, yield_now,
 };
 
-use crate::kit::{
-    Log, PAST_THE_WINDOW, beneath, everywhere, panic_of, throw, watched_message, yields,
-};
+use crate::kit::{Log, everywhere, panic_of, throw, watched_message, yields};
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath};
 use crate::support::watchdog;
 
 #[derive(Debug, PartialEq)]
@@ -31,7 +30,7 @@ fn ask<T: PartialEq + std::fmt::Debug + Send + 'static>(question: fn() -> T) -> 
         assert_eq!(question(), before);
         before
     });
-    beneath(PAST_THE_WINDOW, leaf)
+    beneath(TRAMPOLINED_DEPTH, leaf)
 }
 
 /// Asks through every kind of child.
@@ -134,7 +133,7 @@ fn each_level_of_a_deep_chain_keeps_its_own_value() {
 
 #[test]
 fn a_child_keeps_the_context_that_it_was_given_when_its_root_moves_to_another() {
-    for depth in [0, PAST_THE_WINDOW] {
+    for depth in [0, TRAMPOLINED_DEPTH] {
         let context = TaskContext::new().with(RequestId(1));
         let child = Task::new(async {
             yield_now().await;
@@ -176,7 +175,7 @@ fn destructors_run_by_a_cancellation_see_the_context_that_their_task_ran_in() {
     }
 
     everywhere(|_| async {
-        for depth in [0, PAST_THE_WINDOW] {
+        for depth in [0, TRAMPOLINED_DEPTH] {
             let (sender, seen) = mpsc::channel();
             let task = Task::new(async {
                 let _local = Reporter(sender);
@@ -258,7 +257,7 @@ fn an_interceptor_is_not_entered_again_for_each_child_of_a_parent_that_clones_it
                 Task::ready(()).await;
             }
         });
-        blocking_wait(beneath(PAST_THE_WINDOW, Task::new(parent.with_context(context))));
+        blocking_wait(beneath(TRAMPOLINED_DEPTH, Task::new(parent.with_context(context))));
         log.entries()
     };
     assert_eq!(log_for(10), log_for(1));

@@ -12,10 +12,8 @@ use cotask::{
     CancellationToken, CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, yield_now,
 };
 
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, nested};
 use crate::support::{Reported, watchdog};
-
-/// More levels than are polled inline, so that the trampoline drives what is beneath.
-pub const PAST_THE_WINDOW: usize = 40;
 
 /// What is around the code under test.
 #[derive(Clone, Copy, Debug)]
@@ -37,12 +35,14 @@ impl Setting {
     }
 }
 
-/// Runs `test` in each setting, both at the top and beneath the trampoline, with a fresh log.
+/// Runs `test` in each setting with a fresh log: at the top, beneath awaits that are not direct, and
+/// beneath the trampoline's driver.
 pub fn everywhere<F: Future<Output = ()> + Send + 'static>(test: fn(Log) -> F) {
     for setting in Setting::ALL {
-        for depth in [0, PAST_THE_WINDOW] {
-            let _note = OnFailure(|| eprintln!("failed in {setting:?}, at depth {depth}"));
-            let task = beneath(depth, Task::new(test(Log::default())));
+        for (direct, indirect) in [(0, 0), (0, 40), (TRAMPOLINED_DEPTH, 0)] {
+            let _note =
+                OnFailure(|| eprintln!("failed in {setting:?}, at depth {direct} + {indirect}"));
+            let task = beneath(direct, nested(indirect, Task::new(test(Log::default()))));
             watchdog(move || setting.run(&CpuThreadPool::new(2), task));
         }
     }
@@ -69,12 +69,6 @@ impl<F: Fn()> Drop for OnFailure<F> {
             self.0();
         }
     }
-}
-
-/// `task`, beneath `levels` others that only await it.
-#[expect(clippy::redundant_async_block, reason = "the blocks are the levels")]
-pub fn beneath<T: Send + 'static>(levels: usize, task: Task<T>) -> Task<T> {
-    (0..levels).fold(task, |inner, _| Task::new(async { inner.await }))
 }
 
 /// A pool whose one worker is blocked until the sender is dropped. It logs `blocked`.

@@ -12,7 +12,8 @@ use cotask::{
 use cotask_task::__internal::inject_yields;
 use futures::{FutureExt, StreamExt, stream};
 
-use crate::kit::{Setting, beneath, everywhere, poll_once};
+use crate::kit::{Setting, everywhere, poll_once};
+use crate::support::chains::nested;
 use crate::support::tally::Tally;
 use crate::support::{scaled, scaled_nesting, watchdog};
 
@@ -173,7 +174,7 @@ fn a_timeout_ends_work_that_never_suspends_within_a_few_steps() {
     for work in works {
         for (setting, depth) in Setting::ALL.into_iter().zip([0, 1000, 0]) {
             let steps = Tally::default();
-            let work = beneath(scaled_nesting(depth), work(steps.clone()));
+            let work = nested(scaled_nesting(depth), work(steps.clone()));
             let timed = Task::new(timeout(Duration::from_millis(10), work));
             assert!(watchdog(move || setting.run(&CpuThreadPool::new(1), timed)).is_err());
             // A loaded machine can hold the timer thread back for a while.

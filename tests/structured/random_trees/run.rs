@@ -16,7 +16,8 @@ use futures::future::{Either, join, select};
 
 use super::ledger::{Label, Ledger, Local, Place};
 use super::tree::{Launch, Sub, Tree};
-use crate::kit::{PAST_THE_WINDOW, beneath, yields};
+use crate::kit::yields;
+use crate::support::chains::{TRAMPOLINED_DEPTH, beneath};
 
 /// Both sides hold the ledger, so that a leaked value shows.
 pub type Output = Result<Arc<Ledger>, Arc<Ledger>>;
@@ -51,7 +52,7 @@ fn build(tree: &Tree, here: Place) -> Task<Output> {
             start(&first, here.clone()).await?;
             start(&second, here).await
         },
-        Tree::Deep(sub) => beneath(PAST_THE_WINDOW, start(&sub, here)),
+        Tree::Deep(sub) => beneath(TRAMPOLINED_DEPTH, start(&sub, here)),
         Tree::Catch(sub) => task! {
             start(&sub, here).await_try().await.unwrap_or_else(|panic| {
                 ledger.receive(&panic);
