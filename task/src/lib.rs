@@ -44,11 +44,13 @@ mod runtime;
 mod handles;
 
 mod steal;
+#[allow(unnameable_types, reason = "`Linkable` is sealed")]
 mod trampoline;
 
 mod task;
 
 mod cancel;
+#[allow(unnameable_types, reason = "the traits that take tuples apart are sealed")]
 mod collect;
 mod scope;
 

@@ -112,7 +112,7 @@ fn two_threads_that_ask_for_the_job_get_the_same() {
 fn a_job_that_the_task_makes_itself_keeps_it_waiting_for_a_cancel() {
     model(|| {
         let (handle, step) = queued(async {
-            is_cancelled();
+            _ = is_cancelled();
             std::future::pending::<()>().await;
         });
         let (_, job) = race(|| step.run(), || handle.job());

@@ -56,7 +56,7 @@ fn a_delivery_polls_no_child_of_a_collect_that_has_nothing_to_give() {
         let polled = log.clone();
         let counted = Task::new(poll_fn(move |_| {
             // This gives the child a place in the tree of jobs.
-            is_cancelled();
+            _ = is_cancelled();
             polled.push("polled");
             Poll::Pending
         }));

@@ -1,6 +1,7 @@
 //! Job states, `join`, and results with many waiters.
 
 use std::future::pending;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::mpsc;
 
 use cotask::JobState::{Active, Cancelled, Cancelling, Completed, Completing, New};
@@ -235,6 +236,8 @@ fn handles_are_equal_if_they_name_the_same_job() {
             let child = s.spawn(async {});
             assert_eq!(child.job(), child.job());
             assert_ne!(child.job(), s.spawn(async {}).job());
+            let hasher = RandomState::new();
+            assert_eq!(hasher.hash_one(child.job()), hasher.hash_one(child.job()));
         })
     });
 }

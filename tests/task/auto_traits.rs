@@ -2,12 +2,15 @@
 
 use std::cell::Cell;
 use std::error::Error;
+use std::future::Ready;
+use std::hash::Hash;
 use std::marker::PhantomPinned;
+use std::panic::UnwindSafe;
 use std::pin::Pin;
 
 use cotask::{
-    AsyncBacktrace, CpuThreadPool, Exception, ExecutorRef, LocalTask, Promise, Runnable,
-    ScheduledTask, ScopedTask, SemiFuture, Task,
+    AsyncBacktrace, CpuThreadPool, Exception, ExecutorRef, Job, LocalTask, Promise, Runnable,
+    ScheduledTask, Scope, Scoped, ScopedTask, SemiFuture, Task,
 };
 use static_assertions::{assert_eq_size, assert_impl_all, assert_not_impl_any};
 
@@ -31,7 +34,9 @@ assert_impl_all!(Promise<Unshared>: Send, Sync);
 
 assert_impl_all!(Exception: Error, Send, Sync);
 assert_impl_all!(AsyncBacktrace: Clone, Send, Sync);
-assert_impl_all!(ExecutorRef: Clone, Eq, Send, Sync);
+assert_impl_all!(ExecutorRef: Clone, Eq, Hash, Send, Sync);
+assert_impl_all!(Job: Clone, Eq, Hash, Send, Sync);
+assert_impl_all!(Scoped<fn(Scope) -> Ready<u8>, Ready<u8>>: Future, Send, UnwindSafe);
 assert_impl_all!(CpuThreadPool: Clone, Default, Send, Sync);
 assert_impl_all!(Runnable: Send);
 assert_not_impl_any!(Runnable: Clone);

@@ -1,6 +1,7 @@
 //! Where a task runs and what is queued, seen through an executor that a user could write.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -196,6 +197,8 @@ fn references_are_equal_if_they_name_the_same_executor() {
     let erased: Arc<dyn Executor> = queue.clone();
     let reference = ExecutorRef::new(&queue);
     assert_eq!(ExecutorRef::new(&erased), reference);
+    let hasher = RandomState::new();
+    assert_eq!(hasher.hash_one(ExecutorRef::new(&erased)), hasher.hash_one(&reference));
     assert_eq!(ExecutorRef::new(&reference), reference);
     assert_ne!(ExecutorRef::new(&Queue::new()), reference);
     assert_eq!(current_executor(), None);

@@ -135,7 +135,8 @@ pub(super) async fn shielded<F: Future>(body: F) -> Try<F::Output> {
     run_branch(body, Trigger::Shield).await
 }
 
-/// Runs `body` until it ends, or is polled with `stop` fired. Whoever fires that goes on to poll.
+/// Runs `body` until it ends, or is polled with `stop` fired. No waker is registered
+/// with `stop`, since whoever fires it polls this next.
 async fn until_cancelled<F: Future>(stop: &CancellationToken, body: F) -> Try<F::Output> {
     run_branch(body, Trigger::Signal(&stop.0)).await
 }

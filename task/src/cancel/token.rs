@@ -92,6 +92,7 @@ impl CancellationToken {
 
     /// Whether it has fired.
     #[inline]
+    #[must_use]
     pub fn is_cancelled(&self) -> bool {
         self.0.fired.is_set()
     }
@@ -130,7 +131,7 @@ impl Token {
             let above = link.0.family.lock().parent.as_ref().map(|above| above.0.clone());
             let Some(above) = above else { break };
             let mut family = above.family.lock();
-            // If it has fired, that is on its way to us through the old link.
+            // If that ancestor has fired, the cancellation will reach us through the old link.
             if !above.fired.mark_awaited() {
                 break;
             }

@@ -140,7 +140,7 @@ impl Exception {
     }
 
     /// The same cause for a second receiver. A payload has one owner, so this has its message.
-    pub(crate) fn echo(&self) -> Self {
+    pub(crate) fn duplicate(&self) -> Self {
         match (self.0.as_deref(), self.static_message()) {
             (None, _) => Self::cancelled(),
             (Some(Cause::BrokenPromise), _) => Self::broken_promise(),

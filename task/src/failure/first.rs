@@ -11,7 +11,7 @@ pub(crate) struct FirstFailure<E> {
 /// A reason that came too late. Dropping it sends a panic to the failure hook, so it must be
 /// dropped outside any lock.
 #[must_use]
-pub(crate) struct Overtaken<E>(Option<Try<E>>);
+pub(crate) struct LateFailure<E>(Option<Try<E>>);
 
 impl<E> FirstFailure<E> {
     #[inline]
@@ -25,9 +25,9 @@ impl<E> FirstFailure<E> {
     }
 
     /// Keeps `reason` if it is the first. The caller must then stop the siblings.
-    pub(crate) fn offer(&mut self, reason: Try<E>) -> Result<(), Overtaken<E>> {
+    pub(crate) fn offer(&mut self, reason: Try<E>) -> Result<(), LateFailure<E>> {
         if self.has_failed {
-            return Err(Overtaken(Some(reason)));
+            return Err(LateFailure(Some(reason)));
         }
         *self = Self { has_failed: true, reason: Some(reason) };
         Ok(())
@@ -39,7 +39,7 @@ impl<E> FirstFailure<E> {
     }
 }
 
-impl<E> Drop for Overtaken<E> {
+impl<E> Drop for LateFailure<E> {
     fn drop(&mut self) {
         contain(|| self.0 = None);
     }

@@ -17,6 +17,7 @@ use crate::runtime::cell::{self, Resolver};
 /// assert_eq!(blocking_wait(answer), 42);
 /// ```
 #[inline]
+#[must_use = "dropping the handle cancels the promise"]
 pub fn promise<T: Send + 'static>() -> (Promise<T>, SemiFuture<T>) {
     let (resolver, handle) = cell::unresolved();
     (Promise(resolver), SemiFuture(handle))

@@ -67,14 +67,15 @@ impl<T> Shared<T> {
 
 impl<T> Slot<T> {
     fn read(&mut self) -> Try<Arc<T>> {
-        let echo = |result: &Try<Arc<T>>| result.as_ref().map(Arc::clone).map_err(Exception::echo);
+        let duplicate =
+            |result: &Try<Arc<T>>| result.as_ref().map(Arc::clone).map_err(Exception::duplicate);
         if let Some(taken) = &self.taken {
-            return echo(taken);
+            return duplicate(taken);
         }
         let result =
             self.handle.take_result().expect("a handle was shared after it had given its result");
         let result = result.map(Arc::new);
-        self.taken = Some(echo(&result));
+        self.taken = Some(duplicate(&result));
         result
     }
 }

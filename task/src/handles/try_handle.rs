@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 use crate::failure::{Exception, Try};
 
 /// A handle that learns how its task ended without any unwinding.
+#[expect(unnameable_types, reason = "sealed")]
 pub trait PollTry: Unpin {
     /// The task's value.
     type Value;

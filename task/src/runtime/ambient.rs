@@ -5,6 +5,7 @@ use crate::frame::AsyncBacktrace;
 use crate::runtime::{ExecutorRef, current};
 
 /// The executor that the calling task runs on, or `None` under a foreign runtime or in plain code.
+#[must_use]
 pub fn current_executor() -> Option<ExecutorRef> {
     current::executor()
 }
@@ -27,13 +28,17 @@ pub fn current_executor() -> Option<ExecutorRef> {
 /// // The task did produce a value, and that beats the timeout.
 /// assert!(blocking_wait(timeout(Duration::from_millis(5), search)).is_ok());
 /// ```
+#[must_use]
 pub fn is_cancelled() -> bool {
-    // A destructor learns of the cancellation that runs it, though that stops nothing that it
-    // starts.
+    // The second check is for the destructors of a cancelled body. They should see the cancellation
+    // here, although `ActiveJob::is_cancelled` is false for them so that they can start work.
     current::with_job(|job| job.is_some_and(|job| job.is_cancelled() || job.node().is_cancelled()))
 }
 
 /// [`is_cancelled`] as a `Result`, for use with `?`.
+///
+/// The error is then the task's own result, and a result beats a cancellation. So under a timeout
+/// the caller gets `Ok(Err(Cancelled))`, and not `Err(TimedOut)`.
 pub fn check_cancelled() -> Result<(), Cancelled> {
     if is_cancelled() { Err(Cancelled) } else { Ok(()) }
 }
@@ -54,6 +59,7 @@ pub fn check_cancelled() -> Result<(), Cancelled> {
 ///
 /// assert!(blocking_wait(descend(999)).ends_with("descend\n  (the line above, 1000 times)\n"));
 /// ```
+#[must_use]
 pub fn async_backtrace() -> AsyncBacktrace {
     let mut trace = AsyncBacktrace::here();
     current::complete_trace(&mut trace, usize::MAX);

@@ -1,11 +1,12 @@
-//! What a thread that blocks owes to the jobs that it is in.
+//! Blocking a thread that is in the middle of a task: telling its executors, and refusing a wait
+//! that could never end.
 
 use super::current::with_job;
 use super::job::{ActiveJob, Home};
 use super::{Executor, ExecutorRef};
 use crate::stack;
 
-/// Panics if the thread is blocked on the caller from inside one of `executor`'s jobs, and that
+/// Panics if the thread is blocked on the caller from inside one of `executor`'s tasks, and that
 /// executor can run no other meanwhile.
 #[inline]
 pub(crate) fn check_can_wait_for(executor: &ExecutorRef) {
@@ -21,7 +22,7 @@ pub(crate) fn check_can_wait_for(executor: &ExecutorRef) {
     );
 }
 
-/// Runs `wait`, which blocks, after telling each executor whose job the thread is in.
+/// Runs `wait`, which blocks, after telling each executor whose task the thread is polling.
 pub fn block_in_place<R>(wait: impl FnOnce() -> R) -> R {
     fn tell(job: Option<&ActiveJob<'_>>, wait: &mut dyn FnMut()) {
         let Some(root) = job.map(ActiveJob::root) else { return wait() };

@@ -53,13 +53,13 @@ fn register() {
     }
 
     if cfg!(any(unix, windows)) && !cfg!(miri) && !MODELLING {
-        atexit(see_out);
+        atexit(wait_for_due_work);
     }
 }
 
-extern "C" fn see_out() {
+extern "C" fn wait_for_due_work() {
     let is_any_due = || COUNTS.iter().any(|count| count.load(Acquire) > 0);
-    // Nothing else that outlives `main` has promised to finish the work.
+    // Once `main` has ended, only the fallback thread can be relied on to finish the work.
     let can_end = HAS_FALLBACK_THREAD.load(Relaxed) && !is_fallback_thread();
     let began = Instant::now();
     // Twice, since work that passes from one count to another can be missed once.

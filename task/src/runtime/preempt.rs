@@ -94,7 +94,8 @@ fn answer_interrupt(job: Option<&ActiveJob<'_>>) {
     }
 }
 
-/// Nothing can cancel a blocked thread's own job, or be known to wait for it.
+/// False only for the outermost job of a `blocking_wait`: nothing can cancel that, and no other
+/// work is known to wait for its thread.
 fn may_have_to_yield(job: &ActiveJob<'_>) -> bool {
     let root = job.root();
     job.outer().is_some() || !matches!(root.home, Home::Thread(..)) || root.enclosing.is_some()
@@ -167,7 +168,7 @@ fn keeps_others_waiting(job: &ActiveJob<'_>) -> bool {
     let root_node = job.root_job().existing_node();
     let has_waiting_work = match job.root().home {
         Home::Executor(executor, _) => executor.has_waiting_work() || cell::is_running_task_woken(),
-        // Asking makes the thread's executor, which a scope's children have made already.
+        // `executor()` would create the thread's queue, so skip it if no child can be queued there.
         Home::Thread(executor, _) => root_node.is_some() && executor().has_waiting_work(),
         Home::Hosted => root_node.is_some_and(|node| node.has_hosted_work()),
     };

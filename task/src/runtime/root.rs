@@ -22,7 +22,8 @@ pub trait BlockedThread {
 pub struct RootJob(NodeSlot);
 
 pin_project! {
-    /// The future that a [`RootJob`] runs. Apart, each is simple enough for its drop to be inlined.
+    /// The future that a [`RootJob`] runs. They are two types so that each drop is simple enough to
+    /// be inlined.
     pub struct RootBody<F: Future> {
         #[pin]
         stage: Stage<F>,

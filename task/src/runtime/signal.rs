@@ -26,7 +26,7 @@ pub struct Signal {
 impl Signal {
     /// The future that the thread is blocked on has been woken.
     pub const WOKEN: u8 = 1 << 0;
-    /// Something else deserves a look.
+    /// The thread has something else to check: its queue, or whether the future can still be woken.
     pub const NUDGED: u8 = 1 << 1;
 
     /// Sets `bit`, and ends the sleep if there is one.

@@ -34,7 +34,7 @@ struct Ticker {
     next: Mutex<Option<Timer>>,
 }
 
-/// Answers an interrupt. Unless `wants_more`, no other need come before [`resume`].
+/// Answers an interrupt. If `wants_more` is false, the interrupt may stay clear until [`resume`].
 pub(super) fn answer(wants_more: bool) {
     if !wants_more {
         IS_PAUSED.with(|is_paused| is_paused.set(true));

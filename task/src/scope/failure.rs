@@ -14,8 +14,9 @@ use crate::sync::Mutex;
 /// Keeps the first failure of a scope, and stops the scope when it comes.
 pub(super) struct ScopeFailure<E> {
     first: Mutex<FirstFailure<E>>,
-    /// Cancels the body. It is apart from the `E`, which need not be `Send` or `'static`.
-    pub(super) has_come: Arc<Event>,
+    /// Cancels the body when it is set. It has its own `Arc` so that timers and wakers can hold it,
+    /// since `E` need not be `Send` or `'static`.
+    pub(super) has_failed: Arc<Event>,
     /// The node that the children are under.
     pub(super) children: Arc<Node>,
 }
@@ -23,18 +24,18 @@ pub(super) struct ScopeFailure<E> {
 impl<E> ScopeFailure<E> {
     pub(super) fn new(children: Arc<Node>) -> Arc<Self> {
         let first = Mutex::new(FirstFailure::new());
-        Arc::new(Self { first, has_come: Arc::default(), children })
+        Arc::new(Self { first, has_failed: Arc::default(), children })
     }
 
     pub(super) fn take(&self) -> Option<Try<E>> {
-        self.has_come.is_set().then(|| self.first.lock().take()).flatten()
+        self.has_failed.is_set().then(|| self.first.lock().take()).flatten()
     }
 
     fn fail(&self, reason: Try<E>) {
         let offered = self.first.lock().offer(reason);
         if offered.is_ok() {
             // The body first: if it sees a child end as cancelled, it must be cancelled itself.
-            self.has_come.set_and_notify();
+            self.has_failed.set_and_notify();
             self.children.cancel();
             self.children.wake_owner();
         }

@@ -42,7 +42,8 @@ impl Scope {
     }
 
     /// Starts a child, and gives its handle. Its panic goes to the handle under a supervisor, and
-    /// otherwise to the scope, whether or not the handle is awaited.
+    /// otherwise to the scope, whether or not the handle is awaited. The handle then reports a
+    /// cancellation. Dropping the handle does not stop the child.
     pub fn spawn<F>(&self, child: F) -> SemiFuture<F::Output>
     where
         F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,

@@ -55,7 +55,8 @@ struct Children<E> {
 struct BodySignal<'a> {
     failure: &'a Arc<Event>,
     children: &'a Node,
-    /// The children are cancelled then, and may need something that the body has.
+    /// A job above is winding down. That has cancelled the children, whose clean-up may need
+    /// something that the body holds, so the body is cancelled too.
     is_winding_down: bool,
 }
 
@@ -81,7 +82,7 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
 
         if let Some(body) = this.body.as_mut().as_pin_mut() {
             let signal = BodySignal {
-                failure: &children.failure.has_come,
+                failure: &children.failure.has_failed,
                 children: &children.node,
                 // A body starts even in a cancelled task.
                 is_winding_down: !body.is_fresh() && outer.is_some_and(ActiveJob::is_winding_down),
@@ -95,7 +96,7 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
         if children.node.poll_end(waker).is_pending() {
             // A failure that came before `poll_end` has woken nobody.
             let body = this.body.as_ref().as_pin_ref();
-            let has_failed = children.failure.has_come.is_set();
+            let has_failed = children.failure.has_failed.is_set();
             if has_failed && body.is_some_and(|body| body.awaits_trigger()) {
                 waker.wake_by_ref();
             }
@@ -104,7 +105,7 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
                 && !(has_failed || children.node.has_running_children())
                 && body.is_some_and(|body| !body.is_held());
             children.hold.renew(outer.filter(|_| !is_idle), waker);
-            children.run_if_need_be(outer, waker);
+            children.run_children_in_place(outer, waker);
             return Poll::Pending;
         }
 
@@ -112,9 +113,13 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
         if let Some(reason) = children.failure.take() {
             return Poll::Ready(Err(value_or_rethrow(reason)));
         }
-        // To go on as if the children had done their work would be a wrong result.
-        let is_void = children.node.was_cut_short() && outer.is_some_and(ActiveJob::is_cancelled);
-        this.value.take_if(|_| !is_void).map_or_else(|| park(waker), |value| Poll::Ready(Ok(value)))
+        // If the caller's cancellation stopped a child, giving the body's value would suggest that
+        // all the children had done their work.
+        let was_cut_short =
+            children.node.was_cut_short() && outer.is_some_and(ActiveJob::is_cancelled);
+        this.value
+            .take_if(|_| !was_cut_short)
+            .map_or_else(|| park(waker), |value| Poll::Ready(Ok(value)))
     }
 
     fn open(self: Pin<&mut Self>, outer: Option<&ActiveJob<'_>>) {
@@ -142,7 +147,7 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
 
 impl<E> Children<E> {
     /// Runs the children here, if no executor will.
-    fn run_if_need_be(&mut self, outer: Option<&ActiveJob<'_>>, waker: &Waker) {
+    fn run_children_in_place(&mut self, outer: Option<&ActiveJob<'_>>, waker: &Waker) {
         self.node.run_hosted_after_body(waker);
         if let Some(outer) = outer {
             self.probe.run_queue_if_blocked(outer, waker);

@@ -1,6 +1,7 @@
 //! Scopes that last as long as an await.
 
 use std::convert::{Infallible, identity};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -113,6 +114,12 @@ impl<B, F: Future, T, E> Future for TryScoped<B, F, T, E> {
         self.project().run.poll(cx)
     }
 }
+
+// A scope catches every panic of its body and its children, so none can tear its own state.
+impl<B: UnwindSafe, F: Future + UnwindSafe> UnwindSafe for Scoped<B, F> {}
+impl<B: UnwindSafe, F: Future + UnwindSafe, T, E> UnwindSafe for TryScoped<B, F, T, E> {}
+impl<B: RefUnwindSafe, F: Future + RefUnwindSafe> RefUnwindSafe for Scoped<B, F> {}
+impl<B: RefUnwindSafe, F: Future + RefUnwindSafe, T, E> RefUnwindSafe for TryScoped<B, F, T, E> {}
 
 opaque_debug! {
     Scoped[B, F] where (F: Future);

@@ -96,6 +96,7 @@ impl<R> Deref for Expected<R> {
 
 /// Where the lookup of `or_scoped_task` ends if another type is expected.
 #[derive(Debug)]
+#[expect(unnameable_types, reason = "only a method lookup reaches it")]
 pub struct Known;
 
 impl Known {
@@ -105,6 +106,7 @@ impl Known {
 
 /// The task types. No other may be given a block whose awaits are marked, so this is not exported.
 #[diagnostic::on_unimplemented(message = "`task_block!` gives a task, not `{Self}`")]
+#[expect(unnameable_types, reason = "sealed")]
 pub trait FromBlock<F> {
     fn from_block(block: F) -> Self;
 }

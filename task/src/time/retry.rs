@@ -13,6 +13,7 @@ use crate::runtime::park::park;
 
 /// How often [`retry`] tries again, and how long it pauses first.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use = "a backoff does nothing until it is given to `retry`"]
 pub struct Backoff {
     retries: u32,
     shortest: Duration,
@@ -39,7 +40,6 @@ impl Backoff {
     /// # Panics
     ///
     /// If `deviation` is negative or not finite.
-    #[must_use]
     #[track_caller]
     pub const fn with_jitter(self, deviation: f64) -> Self {
         assert!(

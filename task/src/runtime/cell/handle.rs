@@ -102,8 +102,8 @@ impl<T> Unstarted<T> {
         handle
     }
 
-    /// Gives it a node, as a task that `awaiters` await. The caller submits it, once that is in
-    /// its place.
+    /// Gives it a node, as a task that `awaiters` await. The caller submits the runnable
+    /// once it has put that node in the tree.
     pub(crate) fn into_awaited(self, context: TaskContext, awaiters: AsyncBacktrace) -> Linked<T> {
         self.link(context, HELD, Some(awaiters))
     }
@@ -204,8 +204,8 @@ impl<T> JoinHandle<T> {
     #[inline]
     pub(crate) fn take_result(&mut self) -> Option<Try<T>> {
         let outcome = self.outcome()?;
-        // The finisher may not have got this far, and whoever has the result expects the job to be
-        // over.
+        // The finisher may not have ended the node yet, but whoever has the result expects the
+        // job to have ended.
         self.cell.end_node(outcome);
         let mut result = None;
         // SAFETY: rule 3: the cell is done and we are its handle.

@@ -2,6 +2,7 @@
 //!
 //! # Ownership
 //!
+//! The *stage* holds the task's future, and later its result. The *finisher* is whoever sets `DONE`.
 //! All of this is decided by the bits of one atomic word, in [`state`].
 //!
 //! 1. A cell has these owners: its [`Runnable`] (`ACTIVE`), its [`JoinHandle`] (`HANDLE`), its

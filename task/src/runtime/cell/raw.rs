@@ -202,7 +202,8 @@ impl RawCell {
         let mut waiter =
             before.has_waiter().then(|| unsafe { self.replace_waiter(None) }).flatten();
         if before.has(LINKED) {
-            // The waiter first: the node's end may bring a last poll, which must find it woken.
+            // Wake the waiter before ending the node. That end may cause the last poll of the
+            // waiter's job, which must find the waiter woken.
             wake(waiter.take());
             self.end_node(outcome);
         }

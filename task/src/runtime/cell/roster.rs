@@ -36,8 +36,8 @@ const TRACING: u8 = 1 << 2;
 /// A task that ends in its first step is never listed, and costs nothing.
 #[derive(Default)]
 pub struct Roster {
-    /// Relaxed: a task reads it after locking a shard, and a sweep locks each shard after writing
-    /// it.
+    /// Whether the executor is running, draining or cancelling. The shards' locks order it: a task
+    /// reads it after locking a shard, and whoever changes it then locks each shard.
     mode: AtomicU8,
     shards: [CachePadded<Mutex<Vec<RawCell>>>; SHARDS],
     observer: Mutex<Option<Arc<Waker>>>,

@@ -37,7 +37,7 @@ pub fn fallback_thread() -> ExecutorRef {
 pub(crate) struct FallbackThread;
 
 impl Executor for FallbackThread {
-    /// With no thread to be had, the caller runs it, after any that it is running already.
+    /// There are no threads here, so the caller runs the runnable, after any that it is running.
     #[cfg(target_family = "wasm")]
     fn submit(&self, runnable: Runnable) {
         use std::cell::RefCell;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{Clock, Executor, LocalQueue};
@@ -13,16 +14,17 @@ use crate::runtime::{Roster, Runnable};
 /// It does not keep the executor running: work that is sent through it to one that has closed
 /// resolves as cancelled.
 #[derive(Clone)]
-pub struct ExecutorRef(Arc<Lease>);
+pub struct ExecutorRef(Arc<Inner>);
 
-/// Every task holds one of these. An executor can give each of its threads its own, so that they
-/// do not share a reference count. The alignment keeps that count off the line that others read.
+/// Every task holds a count of one of these. An executor can give each of its threads its own, so
+/// that they do not share a reference count. The alignment keeps that count off the cache line of
+/// the fields, which other threads read.
 #[repr(align(64))]
-struct Lease {
+struct Inner {
     executor: Arc<dyn Executor>,
     roster: Option<Arc<Roster>>,
     clock: Option<Arc<dyn Clock>>,
-    /// Stands in where there is no executor, and is never shown to users.
+    /// It only takes the place of a missing executor, so `current_executor` does not give it.
     is_stand_in: bool,
 }
 
@@ -30,20 +32,22 @@ impl ExecutorRef {
     /// A reference to `executor`.
     #[inline]
     pub fn new<E: Executor + Clone>(executor: &E) -> Self {
-        executor.executor_ref().unwrap_or_else(|| Self::lease(Arc::new(executor.clone()), false))
+        executor
+            .executor_ref()
+            .unwrap_or_else(|| Self::with_own_count(Arc::new(executor.clone()), false))
     }
 
     /// A reference to the executor in `executor`, with a reference count of its own.
     pub fn from_arc(executor: Arc<dyn Executor>) -> Self {
-        Executor::executor_ref(&*executor).unwrap_or_else(|| Self::lease(executor, false))
+        Executor::executor_ref(&*executor).unwrap_or_else(|| Self::with_own_count(executor, false))
     }
 
     pub(crate) fn stand_in(executor: Arc<dyn Executor>) -> Self {
-        Self::lease(executor, true)
+        Self::with_own_count(executor, true)
     }
 
-    fn lease(executor: Arc<dyn Executor>, is_stand_in: bool) -> Self {
-        Self(Arc::new(Lease {
+    fn with_own_count(executor: Arc<dyn Executor>, is_stand_in: bool) -> Self {
+        Self(Arc::new(Inner {
             roster: executor.roster(),
             clock: executor.clock(),
             executor,
@@ -117,6 +121,12 @@ impl PartialEq for ExecutorRef {
 }
 
 impl Eq for ExecutorRef {}
+
+impl Hash for ExecutorRef {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
 
 impl fmt::Debug for ExecutorRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

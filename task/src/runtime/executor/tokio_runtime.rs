@@ -1,4 +1,4 @@
-//! What all three crates need of tokio.
+//! Tokio's `Handle` as an executor, and finding out whether a thread is one of tokio's workers.
 
 use tokio::runtime::{Handle, RuntimeFlavor, worker_index};
 
