@@ -9,7 +9,7 @@ use cotask::{
 };
 use futures::channel::oneshot;
 
-use crate::support::{scaled, watchdog};
+use crate::support::{scaled_nesting, watchdog};
 use crate::{HOUR, MOMENT, pool, thread_name};
 
 /// Makes a test of each scenario for each runtime.
@@ -74,7 +74,8 @@ async fn deep_recursion_wakes_from_a_timer() {
             depth(levels - 1).await + 1
         })
     }
-    assert_eq!(depth(scaled(100_000)).await, scaled(100_000));
+    let levels = scaled_nesting(100_000);
+    assert_eq!(depth(levels).await, levels);
 }
 
 async fn a_panic_reaches_await_try() {
