@@ -11,11 +11,19 @@ use std::sync::{Condvar, Mutex, Once};
 use std::time::Duration;
 use std::{panic, thread};
 
-const PATIENCE: Duration = Duration::from_secs(if cfg!(miri) { 3600 } else { 120 });
+/// The program that runs the tests, if they are built for another processor.
+pub const EMULATOR: Option<&str> = option_env!("COTASK_TEST_EMULATOR");
 
-/// Scales a size down for Miri, which is thousands of times slower.
+const PATIENCE: Duration =
+    Duration::from_secs(if cfg!(miri) || EMULATOR.is_some() { 3600 } else { 120 });
+
+/// Scales a size down for Miri, which is thousands of times slower, and less so for an emulator.
 pub const fn scaled(size: usize) -> usize {
-    if cfg!(miri) && size > 100 { 100 } else { size }
+    match size {
+        101.. if cfg!(miri) => 100,
+        5001.. if EMULATOR.is_some() => 5000,
+        _ => size,
+    }
 }
 
 /// [`scaled`], for levels that each take stack. AddressSanitizer misreports a panic beneath 64 MiB of it.

@@ -3,7 +3,7 @@
 use std::process::{Command, Output};
 use std::{env, fs, thread};
 
-use super::watchdog;
+use super::{EMULATOR, watchdog};
 
 const IS_CHILD: &str = "COTASK_TEST_IS_CHILD";
 
@@ -36,7 +36,7 @@ fn run_again(launcher: &[&str], test: impl FnOnce() + Send + 'static) -> Option<
         return None;
     }
     let program = env::current_exe().unwrap();
-    let mut words = launcher.iter().copied().chain(program.to_str());
+    let mut words = launcher.iter().copied().chain(EMULATOR).chain(program.to_str());
     let output = Command::new(words.next().unwrap())
         .args(words)
         .args(["--exact", "--nocapture", "--include-ignored", thread::current().name().unwrap()])
