@@ -10,7 +10,11 @@ use crate::heap::bytes_held_by_this_thread;
 use crate::kit::{poll_once, seconds};
 use crate::support::{scaled, watchdog};
 
-const ROUNDS: usize = scaled(if cfg!(debug_assertions) { 50_000 } else { 1_000_000 });
+const ROUNDS: usize = scaled(match (cfg!(cotask_sanitize), cfg!(debug_assertions)) {
+    (true, _) => 5000,
+    (false, true) => 50_000,
+    (false, false) => 1_000_000,
+});
 
 /// Runs `round` over and over on one thread, and fails if that keeps as much as a byte a round.
 fn assert_flat(mut round: impl AsyncFnMut()) {

@@ -13,11 +13,14 @@ use cotask::{
 use crate::support::chains::{beneath, nested, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::{Tally, on_drop};
-use crate::support::{scaled, small_stack, stack_size};
+use crate::support::{scaled, scaled_nesting, small_stack, stack_size};
 
 /// Under a sanitizer, unwinding a million levels would outlast the watchdog.
 const MILLION: usize = scaled(if cfg!(cotask_sanitize) { 100_000 } else { 1_000_000 });
 const DEEP: usize = scaled(100_000);
+/// For levels that each take stack.
+const NESTED_MILLION: usize = scaled_nesting(1_000_000);
+const NESTED_DEEP: usize = scaled_nesting(100_000);
 
 /// Levels 1 to `depth` above `leaf`, whose locals check that they are dropped in that order.
 fn ordered(depth: usize, drops: Tally, leaf: Task<usize>) -> Task<usize> {
@@ -47,15 +50,15 @@ fn recursion_goes_ten_million_deep() {
 #[test]
 fn recursion_that_is_not_direct_goes_a_million_deep() {
     small_stack(|| {
-        assert_eq!(blocking_wait(nested(MILLION, Task::ready(7))), 7);
+        assert_eq!(blocking_wait(nested(NESTED_MILLION, Task::ready(7))), 7);
 
         let (promise, value) = promise();
-        let chain = Stepper::suspended(nested(MILLION, Task::from(value)));
+        let chain = Stepper::suspended(nested(NESTED_MILLION, Task::from(value)));
         promise.set_value(7).unwrap();
         assert_eq!(chain.finish(), 7);
 
-        drop(Stepper::suspended(nested(MILLION, Task::new(pending::<()>()))));
-        let failed = blocking_wait(nested(MILLION / 10, failing()).await_try());
+        drop(Stepper::suspended(nested(NESTED_MILLION, Task::new(pending::<()>()))));
+        let failed = blocking_wait(nested(NESTED_MILLION / 10, failing()).await_try());
         assert_eq!(failed.unwrap_err().to_string(), "at the leaf");
     });
 }
@@ -77,8 +80,8 @@ fn mutual_recursion_goes_a_million_deep_through_plain_async_fns() {
     }
 
     small_stack(|| {
-        assert!(blocking_wait(is_even(MILLION)));
-        assert!(!blocking_wait(is_even(MILLION + 1)));
+        assert!(blocking_wait(is_even(NESTED_MILLION)));
+        assert!(!blocking_wait(is_even(NESTED_MILLION + 1)));
     });
 }
 
@@ -148,7 +151,7 @@ fn a_deep_leaf_is_woken_from_another_thread() {
 #[test]
 fn a_million_unstarted_tasks_that_each_hold_the_one_before_are_run_or_dropped() {
     fn pile(drops: &Tally) -> Task<usize> {
-        (0..MILLION).fold(Task::ready(0), |before, _| {
+        (0..NESTED_MILLION).fold(Task::ready(0), |before, _| {
             let capture = drops.bump_on_drop();
             Task::new(async move {
                 let _capture = capture;
@@ -160,9 +163,9 @@ fn a_million_unstarted_tasks_that_each_hold_the_one_before_are_run_or_dropped() 
     small_stack(|| {
         let drops = Tally::default();
         drop(pile(&drops));
-        assert_eq!(drops.get(), MILLION);
-        assert_eq!(blocking_wait(pile(&drops)), MILLION);
-        assert_eq!(drops.get(), 2 * MILLION);
+        assert_eq!(drops.get(), NESTED_MILLION);
+        assert_eq!(blocking_wait(pile(&drops)), NESTED_MILLION);
+        assert_eq!(drops.get(), 2 * NESTED_MILLION);
     });
 }
 
@@ -180,10 +183,10 @@ fn borrowing_tasks_complete_and_are_dropped_at_depth() {
     }
 
     small_stack(|| {
-        let (bytes, drops) = (vec![0; DEEP], Tally::default());
-        assert_eq!(Stepper::new(count(&bytes, &drops)).finish(), DEEP);
+        let (bytes, drops) = (vec![0; NESTED_DEEP], Tally::default());
+        assert_eq!(Stepper::new(count(&bytes, &drops)).finish(), NESTED_DEEP);
         assert!(Stepper::new(count(&bytes, &drops)).poll().is_pending());
-        assert_eq!(drops.get(), 2 * DEEP);
+        assert_eq!(drops.get(), 2 * NESTED_DEEP);
     });
 }
 
