@@ -1,12 +1,13 @@
 //! The one loop behind every collect and fork.
 
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::OnceLock;
 use std::task::{Poll, Waker};
 
 use super::child::{Child, Children};
 use super::mode::Mode;
-use super::round::{Judge, Round};
+use super::round::{Judge, Round, copy};
 use super::row::{at, each};
 use super::tally::{Counts, LastPoll, Tally};
 use crate::failure::{catch, contain};
@@ -30,7 +31,22 @@ pub(super) enum Ending<T> {
 #[derive(Default)]
 pub(super) struct Gather {
     /// Absent until the first poll, and after it if every child has ended with a value.
-    tally: OnceLock<Box<Tally>>,
+    tally: ManuallyDrop<OnceLock<Box<Tally>>>,
+}
+
+/// Few have a tally, so only the check for one is inlined.
+impl Drop for Gather {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        fn drop_tally(gather: &mut Gather) {
+            gather.tally.take();
+        }
+
+        if self.tally.get().is_some() {
+            drop_tally(self);
+        }
+    }
 }
 
 impl Gather {
@@ -44,16 +60,16 @@ impl Gather {
         waker: &Waker,
         judge: impl Judge<F::Output>,
     ) -> Poll<Ending<F::Output>> {
-        let is_first = self.tally.get_mut().is_none();
+        let is_first = self.tally.get().is_none();
         if is_first {
             current::with_job(
                 #[inline(always)]
                 |outer| {
                     let round = Round { outer, tally: &self.tally, slots: children.len() };
-                    M::start(&round, children.as_mut(), 0, judge);
+                    M::start::<{ copy::FIRST_POLL }>(&round, children.as_mut(), 0, judge);
                 },
             );
-            if self.tally.get_mut().is_none() {
+            if self.tally.get().is_none() {
                 return Poll::Ready(Ending::All);
             }
         }
@@ -68,11 +84,11 @@ impl Gather {
         judge: impl Judge<F::Output>,
         refill: Refill<'_, F>,
     ) -> Poll<Ending<F::Output>> {
-        let is_first = self.tally.get_mut().is_none();
+        let is_first = self.tally.get().is_none();
         if is_first {
             let mut tally = Tally::new(children.len());
             tally.counts.get_mut().turns.add(0..children.len());
-            self.tally = tally.into();
+            *self.tally = tally.into();
         }
         self.poll_with_tally::<M, F>(children, waker, judge, is_first, Some(refill))
     }

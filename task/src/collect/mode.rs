@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::pin::Pin;
 
 use super::child::{Child, Children};
-use super::round::{Judge, Round};
+use super::round::{Judge, Round, copy};
 use super::row::{at, cut, each};
 use super::turns::Turn;
+use crate::runtime::job::Ancestry;
 use crate::steal::{self, Claims, Visitor};
 
 /// A fork offers this many turns at a time, so that a forced yield has few to put back.
@@ -15,7 +16,7 @@ const TURNS_OFFERED: usize = 1024;
 
 pub(super) trait Mode<F: Future> {
     /// Starts `children`, the first of which is in the slot `first`. It puts back those it leaves.
-    fn start(
+    fn start<const COPY: u8>(
         round: &Round<'_>,
         children: Children<'_, F>,
         first: usize,
@@ -54,7 +55,7 @@ fn take_turn<M: Mode<F> + ?Sized, F: Future>(
                 .zip(each(children))
                 .for_each(|(slot, child)| round.resume(slot, child, judge));
         }
-        Turn::Start(ref slots) => M::start(round, children, slots.start, judge),
+        Turn::Start(ref slots) => M::start::<{ copy::TURN }>(round, children, slots.start, judge),
         Turn::Resume(slot) => {
             round.tally().wakers.count_poll();
             if children[0].suspended().is_some() {
@@ -66,15 +67,15 @@ fn take_turn<M: Mode<F> + ?Sized, F: Future>(
 
 impl<F: Future> Mode<F> for InPlace {
     #[inline(always)]
-    fn start(
+    fn start<const COPY: u8>(
         round: &Round<'_>,
         children: Children<'_, F>,
         first: usize,
         judge: impl Judge<F::Output>,
     ) {
         let end = first + children.len();
-        let mut children = (first..end).zip(each(children));
-        round.start(&mut children, judge);
+        let children = (first..end).zip(each(children));
+        let children = round.start::<COPY, F, _>(Ancestry::of(round.outer), children, judge);
         if children.len() > 0 {
             round.put_back(Turn::Start(end - children.len()..end));
         }
@@ -83,7 +84,7 @@ impl<F: Future> Mode<F> for InPlace {
 
 impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
     #[inline(always)]
-    fn start(
+    fn start<const COPY: u8>(
         round: &Round<'_>,
         children: Children<'_, F>,
         first: usize,
@@ -96,11 +97,19 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
             first: usize,
             judge: impl Judge<F::Output>,
         ) {
-            InPlace::start(round, children, first, judge);
+            InPlace::start::<{ copy::OFF_POOL }>(round, children, first, judge);
         }
 
-        if is_on_pool(round) {
-            steal::split(children, &Starter { round, first, judge });
+        let ancestry = Ancestry::of(round.outer);
+        if is_on_pool(ancestry) {
+            let starter = Starter { round, judge };
+            steal::split(
+                children,
+                first,
+                starter,
+                #[inline(always)]
+                |children| starter.start::<COPY, F>(ancestry, children),
+            );
         } else {
             in_place(round, children, first, judge);
         }
@@ -114,7 +123,7 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
         judge: impl Judge<F::Output>,
     ) {
         let mut later = Vec::new();
-        if is_on_pool(round) {
+        if is_on_pool(Ancestry::of(round.outer)) {
             let mut counts = round.tally().counts.lock();
             later.extend(iter::from_fn(|| counts.turns.next(may_start)).take(TURNS_OFFERED));
         }
@@ -123,7 +132,8 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
             return recall_thieves_if_paused(round);
         }
         let mut offers = Offer::deal(children, iter::once(turn).chain(later));
-        steal::split(Pin::new(&mut offers[..]), &TurnTaker { round, judge });
+        let taker = TurnTaker { round, judge };
+        steal::split(Pin::new(&mut offers[..]), 0, taker, |offers| taker.visit(offers));
         offers
             .into_iter()
             .rev()
@@ -135,34 +145,54 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
 /// Whether the current executor is the pool that the thread works for. A task of any other would
 /// be polled from inside one of the pool's.
 #[inline(always)]
-fn is_on_pool(round: &Round<'_>) -> bool {
-    steal::is_enrolled() && round.outer.is_some_and(|job| job.root().enclosing.is_none())
+fn is_on_pool(ancestry: Ancestry<'_>) -> bool {
+    steal::is_enrolled() && ancestry.is_in_outermost_root()
 }
 
 /// The task cannot yield until every thread that works for it has.
 #[inline(always)]
 fn recall_thieves_if_paused(round: &Round<'_>) {
-    if round.tally.get().is_some_and(|tally| tally.is_paused()) && is_on_pool(round) {
-        round.outer.iter().for_each(|job| job.root().begin_yielding());
+    #[cold]
+    fn recall(round: &Round<'_>) {
+        if round.tally().is_paused() && is_on_pool(Ancestry::of(round.outer)) {
+            round.outer.iter().for_each(|job| job.root().begin_yielding());
+        }
+    }
+
+    if round.tally.get().is_some() {
+        recall(round);
     }
 }
 
+#[derive(Clone, Copy)]
 struct Starter<'a, J> {
     round: &'a Round<'a>,
-    first: usize,
     judge: J,
 }
 
-impl<F: Future, J: Judge<F::Output>> Visitor<Child<F>> for Starter<'_, J> {
+impl<J> Starter<'_, J> {
     #[inline(always)]
-    fn visit(&self, children: &mut Claims<'_, Child<F>>) {
-        let first = self.first;
-        self.round.start(&mut children.map(|(index, child)| (first + index, child)), self.judge);
+    fn start<'a, const COPY: u8, F: Future>(
+        self,
+        ancestry: Ancestry<'_>,
+        children: Claims<'a, Child<F>>,
+    ) -> Claims<'a, Child<F>>
+    where
+        J: Judge<F::Output>,
+    {
+        let rest = self.round.start::<COPY, F, _>(ancestry, children, self.judge);
         recall_thieves_if_paused(self.round);
+        rest
+    }
+}
+
+impl<F: Future, J: Judge<F::Output>> Visitor<Child<F>> for Starter<'_, J> {
+    fn visit<'a>(&self, children: Claims<'a, Child<F>>) -> Claims<'a, Child<F>> {
+        self.start::<{ copy::LOAN }, F>(Ancestry::of(self.round.outer), children)
     }
 
     fn leave(&self, rest: Range<usize>) {
-        self.round.put_back(Turn::Start(self.first + rest.start..self.first + rest.end));
+        self.round.put_back(Turn::Start(rest));
     }
 }
 
@@ -193,6 +223,7 @@ impl<'a, F: Future> Offer<'a, F> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct TurnTaker<'a, J> {
     round: &'a Round<'a>,
     judge: J,
@@ -203,7 +234,7 @@ where
     F: Future<Output: Send> + Send,
     J: Judge<F::Output>,
 {
-    fn visit(&self, offers: &mut Claims<'_, Offer<'a, F>>) {
+    fn visit<'b>(&self, mut offers: Claims<'b, Offer<'a, F>>) -> Claims<'b, Offer<'a, F>> {
         while !self.round.tally().is_paused()
             && let Some((_, mut offer)) = offers.next()
         {
@@ -212,6 +243,7 @@ where
             }
         }
         recall_thieves_if_paused(self.round);
+        offers
     }
 
     /// They still have their children, which shows that they must be put back.

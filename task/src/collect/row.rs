@@ -48,12 +48,19 @@ impl<T> Row<T> {
         NonNull::slice_from_raw_parts(self.block.start, self.length)
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let larger = Block::new(2 * self.block.capacity);
-        // SAFETY: the values are not pinned yet. They move, and the old block frees only itself.
-        unsafe { larger.start.copy_from_nonoverlapping(self.block.start, self.length) };
-        self.block = larger;
+    /// The caller puts the result in the place of its block, which frees only itself.
+    #[inline(always)]
+    fn moved_to_larger_block(&self) -> Block<T> {
+        #[cold]
+        #[inline(never)]
+        fn copy<T>(values: NonNull<[T]>) -> Block<T> {
+            let larger = Block::new(2 * values.len());
+            // SAFETY: the values are not pinned yet, and the new block has room for them.
+            unsafe { larger.start.copy_from_nonoverlapping(values.cast(), values.len()) };
+            larger
+        }
+
+        copy(self.values())
     }
 }
 
@@ -64,17 +71,14 @@ impl<T> FromIterator<T> for Row<T> {
         let (least, most) = values.size_hint();
         let capacity = least.max(most.unwrap_or(0).min(ROOM_FOR_UPPER_BOUND / size_of::<T>()));
         let mut row = Self { block: Block::new(capacity.max(1)), length: 0, values: PhantomData };
-        values.for_each(
-            #[inline(always)]
-            |value| {
-                if row.length == row.block.capacity {
-                    row.grow();
-                }
-                // SAFETY: there is room, and the length counts the value only once it is there.
-                unsafe { row.block.start.add(row.length).write(value) };
-                row.length += 1;
-            },
-        );
+        for value in values {
+            if row.length == row.block.capacity {
+                row.block = row.moved_to_larger_block();
+            }
+            // SAFETY: there is room, and the length counts the value only once it is there.
+            unsafe { row.block.start.add(row.length).write(value) };
+            row.length += 1;
+        }
         row
     }
 }

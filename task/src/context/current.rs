@@ -48,10 +48,15 @@ pub(crate) fn capture() -> TaskContext {
 #[inline(always)]
 pub(crate) fn with_captured<R>(borrower: impl FnOnce(&TaskContext) -> R) -> R {
     let with_span = with_current_span();
-    in_force::with_alias(
+    let result = in_force::with_alias(
         #[inline(always)]
         |in_force| borrower(with_span.as_ref().unwrap_or(in_force)),
-    )
+    );
+    // Spares the common case a call of the destructor.
+    if let Some(context) = with_span {
+        drop(context);
+    }
+    result
 }
 
 #[cfg(not(feature = "tracing"))]

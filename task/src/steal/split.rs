@@ -23,9 +23,9 @@ per_thread! {
 }
 
 /// What to do with the items of a [`split`]. Each thread that takes part calls both methods once.
-pub(crate) trait Visitor<T>: Sync {
-    /// Takes as many items as it likes, with their indices.
-    fn visit<'a>(&self, items: &mut Claims<'a, T>);
+pub(crate) trait Visitor<T>: Copy + Sync {
+    /// Takes as many items as it likes, with their numbers, and gives the rest back.
+    fn visit<'a>(&self, items: Claims<'a, T>) -> Claims<'a, T>;
 
     /// Is told of items that `visit` has left, and that nobody else has taken.
     fn leave(&self, rest: Range<usize>);
@@ -35,8 +35,8 @@ pub(crate) trait Visitor<T>: Sync {
 #[repr(C)]
 struct Split<'a, T, V> {
     record: Record,
-    items: NonNull<T>,
-    visitor: &'a V,
+    items: *mut T,
+    visitor: V,
     frame: Frame,
     context: &'a TaskContext,
 }
@@ -45,7 +45,7 @@ struct Split<'a, T, V> {
 pub(crate) struct Claims<'a, T> {
     deque: &'a Deque,
     record: &'a Record,
-    items: NonNull<T>,
+    items: *mut T,
     first: usize,
     unclaimed: Range<usize>,
     lent: PhantomData<Pin<&'a mut T>>,
@@ -70,22 +70,41 @@ pub(crate) fn is_enrolled() -> bool {
     !DEQUE.with(Cell::get).is_null()
 }
 
-/// Has `visitor` go through `items`, on this thread and on any that steal from it. A thief runs
-/// beneath the caller's frame and in its context, but in no job.
+/// Has `visitor` go through `items`, numbered from `first`, on this thread and on any that steal from
+/// it. A thief runs beneath the caller's frame and in its context, but in no job.
+///
+/// `visit_here` stands for [`Visitor::visit`] on this thread, where it can use what the caller knows.
 ///
 /// # Panics
 ///
 /// If the thread is not [enrolled](is_enrolled), or `visitor` panics on any thread.
 #[inline(always)]
-pub(crate) fn split<T: Send, V: Visitor<T>>(items: Pin<&mut [T]>, visitor: &V) {
-    let all = 0..items.len();
+pub(crate) fn split<T: Send, V: Visitor<T>>(
+    items: Pin<&mut [T]>,
+    first: usize,
+    visitor: V,
+    visit_here: impl FnOnce(Claims<'_, T>) -> Claims<'_, T>,
+) {
+    let all = first..first + items.len();
     // SAFETY: the items are lent on only behind `Pin`, and are ours until this returns.
-    unsafe { split_range(NonNull::from_mut(items.get_unchecked_mut()).cast(), all, visitor) }
+    unsafe {
+        split_range(
+            items.get_unchecked_mut().as_mut_ptr().wrapping_sub(first),
+            all,
+            visitor,
+            visit_here,
+        )
+    }
 }
 
 /// The caller has the pinned items at `range` from `items` to itself.
 #[inline(always)]
-unsafe fn split_range<T: Send, V: Visitor<T>>(items: NonNull<T>, range: Range<usize>, visitor: &V) {
+unsafe fn split_range<T: Send, V: Visitor<T>>(
+    items: *mut T,
+    range: Range<usize>,
+    visitor: V,
+    visit: impl FnOnce(Claims<'_, T>) -> Claims<'_, T>,
+) {
     /// Keeps rule 4 if the visitor panics.
     struct CloseOnUnwind<'a>(&'a Deque, RecordRef);
 
@@ -105,12 +124,12 @@ unsafe fn split_range<T: Send, V: Visitor<T>>(items: NonNull<T>, range: Range<us
             let split = Split { record, items, visitor, frame: frame::current(), context };
             let (record, this) = (&split.record, RecordRef(NonNull::from_ref(&split).cast()));
             let (first, unclaimed) = (range.start, range);
-            let mut claims = Claims { deque, record, items, first, unclaimed, lent: PhantomData };
+            let claims = Claims { deque, record, items, first, unclaimed, lent: PhantomData };
 
             // SAFETY: `close` follows on every path, before `split` goes out of scope.
             unsafe { deque.push(this) };
             let guard = CloseOnUnwind(deque, this);
-            visitor.visit(&mut claims);
+            let claims = visit(claims);
             mem::forget(guard);
             // SAFETY: the record has been pushed.
             if unsafe { close(deque, this) }
@@ -145,7 +164,8 @@ unsafe fn run_loan<T: Send, V: Visitor<T>>(record: RecordRef, range: Range<usize
     // SAFETY: rules 1 and 4. The owner is inside the poll of its frame, and of those above.
     unsafe {
         let split = record.0.cast::<Split<'_, T, V>>().as_ref();
-        let run = || split_range(split.items, range, split.visitor);
+        let run =
+            || split_range(split.items, range, split.visitor, |items| split.visitor.visit(items));
         frame::enter_root(|| {
             frame::with_current(split.frame, || context::switch_to(split.context, run))
         });
@@ -163,7 +183,7 @@ impl<'a, T> Iterator for Claims<'a, T> {
             return None;
         }
         // SAFETY: rule 1, and each index comes up once.
-        Some((index, unsafe { Pin::new_unchecked(self.items.add(index).as_mut()) }))
+        Some((index, unsafe { Pin::new_unchecked(&mut *self.items.wrapping_add(index)) }))
     }
 
     #[inline(always)]

@@ -107,10 +107,26 @@ impl RawCell {
 #[derive(Clone, Copy)]
 pub(crate) struct TaskRef<'a>(pub(super) &'a RawCell);
 
+/// Answers [`TaskRef::is_cancelled`] in one load.
+#[derive(Clone, Copy)]
+pub(crate) struct CancelFlag<'a>(&'a super::state::State);
+
+impl CancelFlag<'_> {
+    #[inline(always)]
+    pub(crate) fn is_set(self) -> bool {
+        self.0.load().is_cancelled()
+    }
+}
+
 impl<'a> TaskRef<'a> {
     #[inline]
     pub(crate) fn is_cancelled(self) -> bool {
         self.0.state().load().is_cancelled()
+    }
+
+    #[inline(always)]
+    pub(crate) fn cancel_flag(self) -> CancelFlag<'a> {
+        CancelFlag(self.0.state())
     }
 
     pub(crate) fn is_stranded(self) -> bool {

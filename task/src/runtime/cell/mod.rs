@@ -35,7 +35,7 @@ mod state;
 
 pub use handle::spawn_must_finish;
 pub(crate) use handle::{JoinHandle, Resolver, Unstarted, adopt, unresolved};
-pub(crate) use linking::TaskRef;
+pub(crate) use linking::{CancelFlag, TaskRef};
 pub(crate) use reference::{CellLink, CellRef};
 pub use roster::Roster;
 pub(crate) use runnable::is_running_task_woken;

@@ -7,7 +7,7 @@ use pin_project_lite::pin_project;
 
 use super::progress::Progress;
 use super::{ActiveJob, Node, NodeSlot, Stage, Trigger};
-use crate::failure::Try;
+use crate::failure::{Exception, Try};
 use crate::frame;
 
 pin_project! {
@@ -60,16 +60,25 @@ impl<F: Future> Branch<F> {
         polled
     }
 
-    /// The first poll, in a `job` that has no node, is not winding down, and may have served other
-    /// branches. Unless the branch ends and leaves the job so, [`Self::take_over`] must follow.
+    /// For a first poll in a [shared job](ActiveJob::enter_shared). Unless the body ends and leaves
+    /// that job with no node, [`Self::after_body`] and [`Self::take_over`] must follow.
     #[inline(always)]
-    pub(crate) fn start_in(
+    pub(crate) fn body(self: Pin<&mut Self>) -> Option<Pin<&mut F>> {
+        self.project().stage.body()
+    }
+
+    /// Stands for a branch whose body has given `output`, and has been dropped.
+    pub(crate) fn with_output(output: F::Output) -> Self {
+        Self { stage: Stage::Ended { result: Some(Ok(output)) }, node: NodeSlot::new() }
+    }
+
+    /// The rest of a poll of [`Self::body`], which has answered `Pending` unless there is a `panic`.
+    pub(crate) fn after_body(
         self: Pin<&mut Self>,
         job: &ActiveJob<'_>,
-        trigger: Trigger<'_>,
+        panic: Option<Exception>,
     ) -> Poll<Try<F::Output>> {
-        job.reset();
-        self.project().stage.poll_with::<true>(job, trigger)
+        self.project().stage.after_body(job, panic)
     }
 
     /// Makes the `node` of the job that it has started in its own.

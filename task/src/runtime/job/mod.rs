@@ -38,7 +38,7 @@ mod state;
 mod tree;
 mod trigger;
 
-pub(crate) use active::{ActiveJob, Home, NodeSlot};
+pub(crate) use active::{ActiveJob, Ancestry, Home, NodeSlot};
 pub(crate) use boundary::Boundary;
 pub(crate) use branch::Branch;
 pub(crate) use hold::{Hold, hold_for_child};

@@ -67,13 +67,49 @@ impl<F: Future> Stage<F> {
                 prepare_to_drop(job);
                 Err(Exception::cancelled())
             };
-            self.as_mut().drop_body();
-            if !job.existing_node().is_some_and(Node::has_running_children) {
-                return Poll::Ready(result);
-            }
-            self.as_mut().keep_result(result);
+            return self.end(job, result);
         }
         self.poll_adopted(job)
+    }
+
+    /// The rest of a poll in which the caller has polled the body, and had `Pending` or a panic.
+    pub(super) fn after_body(
+        mut self: Pin<&mut Self>,
+        job: &ActiveJob<'_>,
+        panic: Option<Exception>,
+    ) -> Poll<Try<F::Output>> {
+        let StageProjection::Running { progress, .. } = self.as_mut().project() else {
+            return self.poll_adopted(job);
+        };
+        if panic.is_none() {
+            if progress.after_poll(job, *job.trigger()) == Step::Suspend {
+                return Poll::Pending;
+            }
+            prepare_to_drop(job);
+        }
+        self.end(job, Err(panic.unwrap_or_else(Exception::cancelled)))
+    }
+
+    #[inline(always)]
+    fn end(
+        mut self: Pin<&mut Self>,
+        job: &ActiveJob<'_>,
+        result: Try<F::Output>,
+    ) -> Poll<Try<F::Output>> {
+        self.as_mut().drop_body();
+        if !job.existing_node().is_some_and(Node::has_running_children) {
+            return Poll::Ready(result);
+        }
+        self.as_mut().keep_result(result);
+        self.poll_adopted(job)
+    }
+
+    #[inline(always)]
+    pub(super) fn body(self: Pin<&mut Self>) -> Option<Pin<&mut F>> {
+        match self.project() {
+            StageProjection::Running { body, .. } => Some(body),
+            StageProjection::Ended { .. } => None,
+        }
     }
 
     #[cold]

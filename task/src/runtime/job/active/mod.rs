@@ -3,10 +3,14 @@
 //! It lives on the stack, and is `Sync`: a branch may be polled on another thread than the job
 //! above it, for as long as the poll of that job lasts.
 
+mod shared;
+
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Instant;
 use std::{iter, ptr};
+
+pub(crate) use shared::Ancestry;
 
 use super::{Node, Owned, Trigger};
 use crate::failure::contain;
@@ -28,6 +32,8 @@ pub(crate) struct ActiveJob<'a> {
     /// The waker that the job gives its body.
     waker: &'a Waker,
     rank: Rank<'a>,
+    /// Present if the job is [shared](Self::enter_shared), and beneath another.
+    shared: Option<shared::Watch<'a>>,
     // These order nothing. Whatever lets another thread poll a branch orders them.
     is_winding_down: AtomicBool,
     is_dropping_body: AtomicBool,
@@ -118,7 +124,7 @@ impl<'a> ActiveJob<'a> {
 
     /// Runs `work` in a job beneath `outer`, which need not be this thread's current job.
     #[inline(always)]
-    pub(crate) fn enter_branch<R>(
+    pub(super) fn enter_branch<R>(
         outer: Option<&ActiveJob<'_>>,
         trigger: Trigger<'_>,
         node: &NodeSlot,
@@ -148,6 +154,7 @@ impl<'a> ActiveJob<'a> {
             node,
             waker,
             rank,
+            shared: None,
             is_winding_down: AtomicBool::new(is_winding_down),
             is_dropping_body: AtomicBool::new(false),
             is_held: AtomicBool::new(false),
@@ -394,6 +401,7 @@ impl ActiveJob<'_> {
         self.was_preempted.load(Relaxed)
     }
 
+    #[inline]
     pub(crate) fn set_preempted(&self, was_preempted: bool) {
         self.was_preempted.store(was_preempted, Relaxed);
     }
@@ -419,7 +427,7 @@ impl ActiveJob<'_> {
 
     /// Forgets what a body that has ended without a node has noted, so that another can follow.
     #[inline(always)]
-    pub(super) fn reset(&self) {
+    pub(crate) fn reset(&self) {
         self.set_held(false);
         self.set_preempted(false);
         self.has_had_whole_slice.store(false, Relaxed);
