@@ -226,7 +226,7 @@ impl<A: Future<Output: Send> + Send, B: Future<Output: Send> + Send> ForkJoin<A,
 impl<A: Future<Output: Send> + Send, B: Future<Output: Send> + Send> Future for ForkJoin<A, B> {
     type Output = (A::Output, B::Output);
 
-    #[inline(always)]
+    #[inline(never)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.poll_by(cx.waker(), never).map(|ended| OneOf2::assemble(expect_all(ended)))
     }
@@ -239,7 +239,7 @@ where
 {
     type Output = Result<(T, U), E>;
 
-    #[inline(always)]
+    #[inline(never)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let fallible = this.fallible;

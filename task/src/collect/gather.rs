@@ -50,6 +50,8 @@ impl Drop for Gather {
 }
 
 impl Gather {
+    /// Its caller should not be inlined, so that it stays the [only one](copy) for its types.
+    ///
     /// # Panics
     ///
     /// With the first panic of a child, once the others have ended.
@@ -124,13 +126,9 @@ impl Gather {
                     break;
                 };
                 let polled = turn.slots();
-                M::take_turns(
-                    &self.round(outer, slots),
-                    children.as_mut(),
-                    turn,
-                    !is_held_back,
-                    judge,
-                );
+                let round = self.round(outer, slots);
+                let changes = M::take_turns(&round, children.as_mut(), turn, !is_held_back, judge);
+                self.tally().counts.get_mut().apply(changes);
                 if let Some(refill) = &mut refill {
                     polled.for_each(|slot| {
                         refill_slot(self.tally(), slot, at(children.as_mut(), slot), refill)

@@ -7,6 +7,7 @@ use std::pin::Pin;
 use super::child::{Child, Children};
 use super::round::{Judge, Round, copy};
 use super::row::{at, cut, each};
+use super::tally::Changes;
 use super::turns::Turn;
 use crate::runtime::job::Ancestry;
 use crate::steal::{self, Claims, Visitor};
@@ -24,14 +25,15 @@ pub(super) trait Mode<F: Future> {
     );
 
     /// Takes `turn`, and perhaps those that come after it.
+    #[inline]
     fn take_turns(
         round: &Round<'_>,
         children: Children<'_, F>,
         turn: Turn,
         _may_start: bool,
         judge: impl Judge<F::Output>,
-    ) {
-        take_turn::<Self, F>(round, cut(children, turn.slots()).0, &turn, judge);
+    ) -> Changes {
+        take_turn::<Self, F>(round, cut(children, turn.slots()).0, &turn, judge)
     }
 }
 
@@ -42,27 +44,30 @@ pub(super) enum InPlace {}
 pub(super) enum Parallel {}
 
 /// `children` are those of the turn.
+#[inline]
 fn take_turn<M: Mode<F> + ?Sized, F: Future>(
     round: &Round<'_>,
     children: Children<'_, F>,
     turn: &Turn,
     judge: impl Judge<F::Output>,
-) {
+) -> Changes {
+    let mut changes = Changes::default();
     match *turn {
         Turn::Start(ref slots) if round.tally().has_failed() => {
             slots
                 .clone()
                 .zip(each(children))
-                .for_each(|(slot, child)| round.resume(slot, child, judge));
+                .for_each(|(slot, child)| round.poll(slot, child, &mut changes, judge));
         }
         Turn::Start(ref slots) => M::start::<{ copy::TURN }>(round, children, slots.start, judge),
         Turn::Resume(slot) => {
             round.tally().wakers.count_poll();
             if children[0].suspended().is_some() {
-                round.resume(slot, at(children, 0), judge);
+                round.poll(slot, at(children, 0), &mut changes, judge);
             }
         }
     }
+    changes
 }
 
 impl<F: Future> Mode<F> for InPlace {
@@ -121,15 +126,16 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
         turn: Turn,
         may_start: bool,
         judge: impl Judge<F::Output>,
-    ) {
+    ) -> Changes {
         let mut later = Vec::new();
         if is_on_pool(Ancestry::of(round.outer)) {
             let mut counts = round.tally().counts.lock();
             later.extend(iter::from_fn(|| counts.turns.next(may_start)).take(TURNS_OFFERED));
         }
         if later.is_empty() {
-            take_turn::<Self, F>(round, cut(children, turn.slots()).0, &turn, judge);
-            return recall_thieves_if_paused(round);
+            let changes = take_turn::<Self, F>(round, cut(children, turn.slots()).0, &turn, judge);
+            recall_thieves_if_paused(round);
+            return changes;
         }
         let mut offers = Offer::deal(children, iter::once(turn).chain(later));
         let taker = TurnTaker { round, judge };
@@ -139,6 +145,7 @@ impl<F: Future<Output: Send> + Send> Mode<F> for Parallel {
             .rev()
             .filter(|offer| offer.children.is_some())
             .for_each(|offer| round.put_back(offer.turn));
+        Changes::default()
     }
 }
 
@@ -239,7 +246,12 @@ where
             && let Some((_, mut offer)) = offers.next()
         {
             if let Some(children) = offer.children.take() {
-                take_turn::<Parallel, F>(self.round, children, &offer.turn, self.judge);
+                self.round.apply(take_turn::<Parallel, F>(
+                    self.round,
+                    children,
+                    &offer.turn,
+                    self.judge,
+                ));
             }
         }
         recall_thieves_if_paused(self.round);

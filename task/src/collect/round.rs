@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
 use super::child::Child;
-use super::tally::Tally;
+use super::tally::{Changes, Tally};
 use super::turns::Turn;
 use super::wakers::{LazyWaker, SlotWakers, WakerSource};
 use crate::failure::{Exception, Try, catch};
@@ -46,14 +46,8 @@ pub(super) struct Round<'a> {
     pub(super) slots: usize,
 }
 
-/// What a child was to the tally before a poll.
-#[derive(Clone, Copy, Default)]
-struct Before {
-    was_suspended: bool,
-    was_held: bool,
-}
-
 impl Round<'_> {
+    #[inline]
     pub(super) fn tally(&self) -> &Tally {
         self.tally.get_or_init(|| Tally::new(self.slots))
     }
@@ -81,21 +75,16 @@ impl Round<'_> {
         mut children: I,
         judge: impl Judge<F::Output>,
     ) -> I {
+        let mut changes = Changes::default();
         while has_more(&children) && !self.is_halted() && !self.is_held_back() {
             let Some((slot, mut child)) = children.next() else { break };
-            let branch = child.as_mut().branch().expect("it has not started");
-            let (waker, trigger) = (LazyWaker::new(self), self.trigger(false));
-            waker.set_slot(slot);
-            let polled = waker.with(|waker| branch.poll(self.outer, trigger, waker));
-            self.record(slot, child, Before::default(), polled, judge);
-            if has_more(&children) {
-                self.start_plain::<{ copy::REST }, F>(
-                    Ancestry::of(self.outer),
-                    &mut children,
-                    judge,
-                );
+            self.poll(slot, child.as_mut(), &mut changes, judge);
+            if has_more(&children) && child.output().is_some() {
+                let ancestry = Ancestry::of(self.outer);
+                self.start_plain::<{ copy::REST }, F>(ancestry, &mut children, judge);
             }
         }
+        self.apply(changes);
         children
     }
 
@@ -188,6 +177,7 @@ impl Round<'_> {
 
     /// Whether a cancellation of the outer job keeps children from starting. That gives the job a
     /// node, by which the collect will know if it is moved to another.
+    #[inline]
     pub(super) fn is_held_back(&self) -> bool {
         matches!(self.outer, Some(job) if job.is_stopping() && job.node().is_cancelled())
     }
@@ -206,72 +196,84 @@ impl Round<'_> {
         let waker = LazyWaker::new(self);
         waker.set_slot(slot);
         waker.with(|waker| branch.take_over(node, polled.is_ready(), waker));
-        self.record(slot, child, Before::default(), polled, is_decisive);
+        let mut changes = Changes::default();
+        self.record(slot, child, polled, &mut changes, is_decisive);
+        self.apply(changes);
     }
 
-    /// Polls a child that has suspended, or drops an unstarted one if the collect has failed.
-    pub(super) fn resume<F: Future>(
+    /// Polls a child in a job of its own. If the collect has failed, that drops an unstarted one.
+    pub(super) fn poll<F: Future>(
         &self,
         slot: usize,
         mut child: Pin<&mut Child<F>>,
+        changes: &mut Changes,
         is_decisive: impl Judge<F::Output>,
     ) {
-        let tally = self.tally();
         let Some(branch) = child.as_mut().branch() else { return };
-        let before = Before { was_suspended: !branch.is_fresh(), was_held: branch.is_held() };
-        let trigger = self.trigger(tally.has_failed());
-        let polled = tally.wakers.with(slot, |waker| branch.poll(self.outer, trigger, waker));
-        self.record(slot, child, before, polled, is_decisive);
+        if !branch.is_fresh() {
+            changes.count(-1, branch.is_held());
+        }
+        let (lazy, trigger) = (LazyWaker::new(self), self.trigger(self.has_one_failed()));
+        lazy.set_slot(slot);
+        let made = self.tally.get().map(|tally| tally.wakers.lend(slot));
+        let polled =
+            lazy.with(|lazy| branch.poll(self.outer, trigger, made.as_deref().unwrap_or(lazy)));
+        self.record(slot, child, polled, changes, is_decisive);
     }
 
+    #[inline(always)]
     fn record<F: Future>(
         &self,
         slot: usize,
         mut child: Pin<&mut Child<F>>,
-        before: Before,
         polled: Poll<Try<F::Output>>,
+        changes: &mut Changes,
         is_decisive: impl Judge<F::Output>,
     ) {
-        let Poll::Ready(result) = polled else {
-            let branch = child.suspended().expect("it has just suspended");
-            return self.record_suspension(slot, before, branch.is_held(), branch.was_preempted());
-        };
-        if before.was_suspended {
-            let mut counts = self.tally().counts.lock();
-            counts.suspended -= 1;
-            counts.held -= usize::from(before.was_held);
-        }
-        let output = match result {
-            Ok(output) if is_decisive(&output) => {
-                self.tally().fail(Ok(slot));
+        let output = match polled {
+            Poll::Ready(Ok(output)) => {
+                if is_decisive(&output) {
+                    self.tally().fail(Ok(slot));
+                }
                 Some(output)
             }
-            Ok(output) => Some(output),
-            Err(exception) if exception.is_plain_cancellation() => {
-                self.tally().counts.lock().was_cut_short = true;
+            Poll::Ready(Err(exception)) => {
+                self.record_exception(exception);
                 None
             }
-            Err(panic) => {
-                self.tally().fail(Err(panic));
-                None
+            Poll::Pending => {
+                let branch = child.suspended().expect("it has just suspended");
+                changes.count(1, branch.is_held());
+                // With no budget, tokio would turn the other children away too.
+                if branch.was_preempted() || !preempt::has_tokio_budget() {
+                    self.pause(branch.was_preempted().then_some(slot));
+                }
+                return;
             }
         };
         child.set(Child::Ended { output });
     }
 
-    fn record_suspension(&self, slot: usize, before: Before, is_held: bool, was_preempted: bool) {
-        let tally = self.tally();
-        if !before.was_suspended || before.was_held != is_held || was_preempted {
-            let mut counts = tally.counts.lock();
-            counts.suspended += usize::from(!before.was_suspended);
-            counts.held = counts.held + usize::from(is_held) - usize::from(before.was_held);
-            if was_preempted {
-                counts.turns.note_preempted(slot);
-            }
+    #[cold]
+    fn record_exception(&self, exception: Exception) {
+        if exception.is_plain_cancellation() {
+            self.tally().counts.lock().was_cut_short = true;
+        } else {
+            self.tally().fail(Err(exception));
         }
-        // Tokio would turn the other children away too.
-        if was_preempted || !preempt::has_tokio_budget() {
-            tally.set_paused(true);
+    }
+
+    #[cold]
+    fn pause(&self, preempted: Option<usize>) {
+        if let Some(slot) = preempted {
+            self.tally().counts.lock().turns.note_preempted(slot);
+        }
+        self.tally().set_paused(true);
+    }
+
+    pub(super) fn apply(&self, changes: Changes) {
+        if changes != Changes::default() {
+            self.tally().counts.lock().apply(changes);
         }
     }
 
@@ -312,6 +314,7 @@ impl WakerSource for Round<'_> {
 }
 
 impl Siblings for Round<'_> {
+    #[inline]
     fn has_one_failed(&self) -> bool {
         self.tally.get().is_some_and(|tally| tally.has_failed())
     }

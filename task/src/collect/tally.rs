@@ -35,6 +35,13 @@ pub(super) struct Counts {
     pub(super) hold: Hold,
 }
 
+/// What one thread has yet to add to the [`Counts`]. That spares a lock for each child.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Changes {
+    suspended: isize,
+    held: isize,
+}
+
 /// Where a suspended collect was polled.
 #[derive(Default)]
 pub(super) struct LastPoll {
@@ -85,6 +92,23 @@ impl Tally {
     #[inline]
     pub(super) fn set_paused(&self, is_paused: bool) {
         self.is_paused.store(is_paused, Relaxed);
+    }
+}
+
+impl Counts {
+    #[inline]
+    pub(super) fn apply(&mut self, changes: Changes) {
+        self.suspended = self.suspended.wrapping_add_signed(changes.suspended);
+        self.held = self.held.wrapping_add_signed(changes.held);
+    }
+}
+
+impl Changes {
+    /// Counts a child that is suspended: in with a `sign` of 1, and out with -1.
+    #[inline]
+    pub(super) fn count(&mut self, sign: isize, is_held: bool) {
+        self.suspended += sign;
+        self.held += sign * isize::from(is_held);
     }
 }
 

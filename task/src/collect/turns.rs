@@ -30,6 +30,7 @@ pub(super) struct Turns {
 }
 
 impl Turn {
+    #[inline]
     pub(super) fn slots(&self) -> Range<usize> {
         match *self {
             Self::Start(ref slots) => slots.clone(),

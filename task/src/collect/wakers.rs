@@ -8,7 +8,9 @@
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
+use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
+use std::ops::Deref;
 use std::ptr;
 use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
@@ -25,8 +27,10 @@ pub(super) struct SlotWakers(Arc<Wakes>);
 struct Wakes {
     entries: Vec<Entry>,
     state: Mutex<State>,
-    /// About how many slots are waiting for a poll. It orders nothing.
+    /// How many slots have been due in this poll of the collect. Written under the lock.
     due: AtomicUsize,
+    /// How many of those have been polled, or fewer if threads have raced. Neither orders anything.
+    polled: AtomicUsize,
 }
 
 /// Points back at the `Wakes` that it is in, as `Arc::into_raw` does. Set before it is shared.
@@ -51,6 +55,7 @@ impl SlotWakers {
                 owner: None,
             }),
             due: AtomicUsize::new(0),
+            polled: AtomicUsize::new(0),
         });
         let pointer = Arc::into_raw(wakes);
         // SAFETY: this takes back the count that the line above gave up.
@@ -59,11 +64,23 @@ impl SlotWakers {
         Self(wakes)
     }
 
-    /// Lends the waker of `slot`.
+    /// The waker of `slot`.
     #[inline]
-    pub(super) fn with<R>(&self, slot: usize, borrower: impl FnOnce(&Waker) -> R) -> R {
+    pub(super) fn lend(&self, slot: usize) -> impl Deref<Target = Waker> {
+        /// Gives no way to take the waker out, and keeps the `SlotWakers` borrowed.
+        struct Lent<'a>(ManuallyDrop<Waker>, PhantomData<&'a SlotWakers>);
+
+        impl Deref for Lent<'_> {
+            type Target = Waker;
+
+            #[inline]
+            fn deref(&self) -> &Waker {
+                &self.0
+            }
+        }
+
         // SAFETY: the vtable is thread-safe. This waker borrows our count, and is never dropped.
-        borrower(&ManuallyDrop::new(unsafe { Waker::new(self.entry(slot), &VTABLE) }))
+        Lent(ManuallyDrop::new(unsafe { Waker::new(self.entry(slot), &VTABLE) }), PhantomData)
     }
 
     #[inline]
@@ -79,18 +96,20 @@ impl SlotWakers {
         woken.iter().for_each(|&slot| is_idle[slot] = true);
         due.append(woken);
         self.0.due.store(due.len(), Relaxed);
+        self.0.polled.store(0, Relaxed);
         let stale = state.owner.take();
         drop(state);
         drop(stale);
     }
 
     /// Notes that a slot which was due is being polled.
+    #[inline]
     pub(super) fn count_poll(&self) {
-        _ = self.0.due.fetch_update(Relaxed, Relaxed, |due| due.checked_sub(1));
+        self.0.polled.store(self.0.polled.load(Relaxed) + 1, Relaxed);
     }
 
     pub(super) fn is_any_due(&self) -> bool {
-        self.0.due.load(Relaxed) > 0
+        self.0.due.load(Relaxed) > self.0.polled.load(Relaxed)
     }
 
     /// Has `owner` woken when a slot is.
@@ -194,7 +213,7 @@ unsafe fn wake_by_ref(entry: *const ()) {
         return;
     }
     state.woken.push_back(slot);
-    wakes.due.fetch_add(1, Relaxed);
+    wakes.due.store(wakes.due.load(Relaxed) + 1, Relaxed);
     let owner = state.owner.take();
     drop(state);
     if let Some(owner) = owner {

@@ -30,6 +30,15 @@ impl<F: Future> Whole<F> {
         self.children.as_mut().is_empty()
     }
 
+    #[inline(never)]
+    fn poll_gather<M: Mode<F>>(
+        &mut self,
+        waker: &Waker,
+        judge: impl Judge<F::Output>,
+    ) -> Poll<Ending<F::Output>> {
+        self.gather.poll::<M, F>(self.children.as_mut(), waker, judge)
+    }
+
     /// Takes the outputs, once a poll has found them all there.
     #[inline(always)]
     pub(super) fn outputs(&mut self) -> impl ExactSizeIterator<Item = F::Output> {
@@ -43,7 +52,7 @@ impl<F: Future> Whole<F> {
         waker: &Waker,
         judge: impl Judge<F::Output>,
     ) -> Poll<Result<impl ExactSizeIterator<Item = F::Output>, Decisive<F>>> {
-        Poll::Ready(match ready!(self.gather.poll::<M, F>(self.children.as_mut(), waker, judge)) {
+        Poll::Ready(match ready!(self.poll_gather::<M>(waker, judge)) {
             Ending::All => Ok(self.outputs()),
             Ending::Decided(slot, output) => Err((slot, output)),
         })

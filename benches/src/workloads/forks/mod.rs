@@ -11,7 +11,7 @@ use cotask::CpuThreadPool;
 
 use self::problems::{Node, hash, random_items, words};
 use crate::Group::{Forks, Headline, Large};
-use crate::runtimes::{Cotask, Pool, WORKERS};
+use crate::runtimes::{Cotask, Pool, Sendable, WORKERS};
 use crate::tasks::{fibonacci, sum_below};
 use crate::{Probe, Row};
 
@@ -147,13 +147,7 @@ pub fn rows() -> Vec<Row> {
     ]
 }
 
-fn time_fib<F: Future<Output = u64> + Send>(
-    n: u64,
-    fib: fn(&'static CpuThreadPool, u64) -> F,
-) -> Probe
-where
-    F: 'static,
-{
+fn time_fib<F: Sendable>(n: u64, fib: fn(&'static CpuThreadPool, u64) -> F) -> Probe {
     let (value, calls) = fibonacci(n);
     on_pool(calls, value, move |pool| fib(pool, black_box(n)))
 }
