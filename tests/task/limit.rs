@@ -9,7 +9,7 @@ use futures::FutureExt;
 use crate::support::chains::{beneath, nested, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
-use crate::support::{small_stack, watchdog};
+use crate::support::{scaled_nesting, small_stack, watchdog};
 
 const LIMIT: usize = 1 << 20;
 
@@ -130,7 +130,7 @@ fn it_counts_from_where_it_is_set_and_the_innermost_wins() {
     small_stack(|| {
         for above in [beneath, nested] {
             let modest = Task::new(sum(2000).with_stack_limit(LIMIT));
-            assert_eq!(blocking_wait(above(30_000, modest)), triangle(2000));
+            assert_eq!(blocking_wait(above(scaled_nesting(30_000), modest)), triangle(2000));
         }
         let generous = sum(100_000).with_stack_limit(usize::MAX).with_stack_limit(LIMIT);
         assert_eq!(blocking_wait(generous), triangle(100_000));
