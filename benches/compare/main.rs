@@ -111,7 +111,7 @@ fn compare(options: &Options, rows: &[Row]) -> Result<()> {
 
     let groups: Vec<_> = outcomes.chunk_by(|a, b| a.row.group == b.row.group).collect();
     for group in &groups {
-        println!("## {}\n\n{}", group[0].row.group.name(), table::render(group));
+        println!("## {}\n\n{}", group[0].row.group.name(), table::render_with_goals(group));
     }
     if options.publish {
         publish::write(&groups, options.rounds.get())?;

@@ -7,20 +7,32 @@ use crate::outcome::{Outcome, Series};
 /// A heading, and how to fill a cell beneath it. A column with no cells is left out.
 type Column = (&'static str, fn(&Outcome) -> Option<String>);
 
-const COLUMNS: [Column; 9] = [
+const COLUMNS: [Column; 7] = [
     ("row", |o| Some(format!("`{}`", o.row.name))),
     ("measures", |o| Some(o.row.about.clone())),
     ("cotask", |o| Some(figure(o, o.cotask()))),
     ("best Rust peer", |o| Some(named(o, o.best(Role::Peer)?))),
     ("folly", |o| Some(figure(o, o.best(Role::Folly)?))),
     ("ratio", |o| Some(ratio(o.lead()?))),
-    ("goal", |o| Some(goal(o))),
-    ("met", |o| Some(if o.met()? { "yes" } else { "**no**" }.into())),
     ("for reference", references),
 ];
 
+/// For those who work on cotask. The manual leaves them out.
+const GOAL_COLUMNS: [Column; 2] = [
+    ("goal", |o| Some(goal(o))),
+    ("met", |o| Some(if o.met()? { "yes" } else { "**no**" }.into())),
+];
+
 pub fn render(outcomes: &[Outcome]) -> String {
-    let columns: Vec<_> = COLUMNS.iter().filter_map(|c| fill(c, outcomes)).collect();
+    render_columns(&COLUMNS, outcomes)
+}
+
+pub fn render_with_goals(outcomes: &[Outcome]) -> String {
+    render_columns(&[&COLUMNS[..], &GOAL_COLUMNS].concat(), outcomes)
+}
+
+fn render_columns(columns: &[Column], outcomes: &[Outcome]) -> String {
+    let columns: Vec<_> = columns.iter().filter_map(|c| fill(c, outcomes)).collect();
     let line = |index: usize| {
         let cells: Vec<&str> = columns.iter().map(|cells| &*cells[index]).collect();
         format!("| {} |\n", cells.join(" | "))

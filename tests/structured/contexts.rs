@@ -177,12 +177,14 @@ fn destructors_run_by_a_cancellation_see_the_context_that_their_task_ran_in() {
     everywhere(|_| async {
         for depth in [0, TRAMPOLINED_DEPTH] {
             let (sender, seen) = mpsc::channel();
+            let (arrive, arrived) = futures::channel::oneshot::channel();
             let task = Task::new(async {
                 let _local = Reporter(sender);
+                arrive.send(()).unwrap();
                 pending::<()>().await;
             });
             let task = beneath(depth, Task::new(beneath(depth, task).with_value(RequestId(1))));
-            assert!(task.cancel_on(yield_now()).with_value(RequestId(0)).await.is_err());
+            assert!(task.cancel_on(arrived).with_value(RequestId(0)).await.is_err());
             assert_eq!(seen.try_recv(), Ok(Some(1)));
         }
     });

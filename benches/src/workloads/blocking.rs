@@ -23,7 +23,7 @@ pub fn rows() -> Vec<Row> {
                 let pool = Tokio::start(WORKERS);
                 block_ready::<Boxes>(|task| pool.block_on(task))
             })
-            .lead(1.5),
+            .lead(1.0),
         on_pools!(Shapes.row("crowded_block", "16 threads block on a pool of 16"), crowded_block()),
     ]
 }

@@ -6,7 +6,7 @@ use super::shared::Shared;
 
 /// What a pool is doing, from [`CpuThreadPool::stats`](crate::CpuThreadPool::stats). The figures
 /// are read one after another, so on a busy pool they need not add up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct PoolStats {
     /// The number of workers that the pool is set to have.

@@ -11,6 +11,9 @@ use crate::failure::Cancelled;
 use crate::notify::event::Wait;
 use crate::runtime::job::{Boundary, Trigger};
 
+/// A forced yield must not decide the race, so a signal overtakes only a child that stays busy.
+const YIELDS_BEFORE_SIGNAL: u8 = 2;
+
 pin_project! {
     /// The future of [`with_cancellation`](crate::TaskExt::with_cancellation).
     ///
@@ -54,12 +57,13 @@ pin_project! {
         // `None` once it has ended.
         #[pin]
         signal: Option<S>,
+        yields_in_a_row: u8,
     }
 }
 
 impl<F: Future, S> CancelOn<F, S> {
     pub(crate) fn new(future: F, signal: S) -> Self {
-        Self { boundary: Boundary::new(future), signal: Some(signal) }
+        Self { boundary: Boundary::new(future), signal: Some(signal), yields_in_a_row: 0 }
     }
 }
 
@@ -68,11 +72,23 @@ impl<F: Future, S: Future> Future for CancelOn<F, S> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        if this.signal.as_mut().as_pin_mut().is_some_and(|signal| signal.poll(cx).is_ready()) {
+        let is_resuming = (1..=YIELDS_BEFORE_SIGNAL).contains(this.yields_in_a_row);
+        let signal = this.signal.as_mut().as_pin_mut().filter(|_| !is_resuming);
+        if signal.is_some_and(|signal| signal.poll(cx).is_ready()) {
             this.signal.set(None);
         }
         let trigger = Trigger::Flag(this.signal.is_none());
-        this.boundary.poll(cx, trigger, |_| Poll::Pending).map(|value| value.ok_or(Cancelled))
+        let polled = this.boundary.as_mut().poll(cx, trigger, |_| Poll::Pending);
+        if this.boundary.was_preempted() {
+            *this.yields_in_a_row = this.yields_in_a_row.saturating_add(1);
+        } else {
+            *this.yields_in_a_row = 0;
+            if is_resuming && polled.is_pending() {
+                // The signal may have been woken meanwhile.
+                cx.waker().wake_by_ref();
+            }
+        }
+        polled.map(|value| value.ok_or(Cancelled))
     }
 }
 

@@ -49,8 +49,8 @@ impl RootJob {
     ) -> Poll<Try<F::Output>> {
         let stage = body.project().stage;
         let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
-        let trigger = Trigger::Thread { is_stranded: stop };
         let poll = || {
+            let trigger = Trigger::Thread { is_stranded: stop };
             ActiveJob::enter_root(home, trigger, &self.0, cx.waker(), |job| {
                 stage.poll(job, trigger)
             })

@@ -203,7 +203,7 @@ unsafe fn admit(frame: Frame, waker: &Waker) -> bool {
     } else if !preempt::checkpoint(waker) {
         return true;
     }
-    // So it is turned away only once.
+    // A started frame is never made to yield, so its next poll will get through.
     // SAFETY: passed on from the caller.
     unsafe { frame.set_state(State::Started) };
     false
@@ -230,7 +230,7 @@ pub(super) unsafe fn destroy(frame: Frame) {
 /// Drops all that the frame holds.
 #[inline(always)]
 unsafe fn clear(frame: Frame) {
-    /// Apart, so that each level of a deep drop takes little stack.
+    /// Not inlined, so that each level of a deep drop takes little stack.
     #[inline(never)]
     unsafe fn drop_link(frame: Frame) {
         // SAFETY: passed on from the caller, and the state says what the link holds.

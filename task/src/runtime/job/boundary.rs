@@ -27,6 +27,12 @@ impl<F: Future> Boundary<F> {
         Self { branch: Branch::new(body), hold: Hold::default(), is_parked: false }
     }
 
+    /// Whether its last poll ended in a forced yield.
+    #[inline]
+    pub(crate) fn was_preempted(&self) -> bool {
+        self.branch.was_preempted()
+    }
+
     /// Gives the body's value, or `None` if `trigger` cancelled it. A panic is rethrown.
     ///
     /// `poll_trigger` is called when the body suspends. It has the waker woken when the trigger

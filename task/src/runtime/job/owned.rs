@@ -55,6 +55,7 @@ impl Deref for Owned {
 }
 
 impl Drop for Owned {
+    #[inline(never)]
     fn drop(&mut self) {
         if !self.node.state.has_ended() {
             current::with_job(|job| self.node.abandon(job));
