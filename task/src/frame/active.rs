@@ -22,7 +22,7 @@ use super::{Frame, NameFn};
 use crate::stack;
 use crate::sync::global::atomic::AtomicUsize;
 use crate::sync::global::atomic::Ordering::Relaxed;
-use crate::sync::{abort_as_not_nested, per_thread, with_replaced};
+use crate::sync::{Replaced, abort_as_not_nested, per_thread, with_replaced};
 
 /// Large enough that few awaits meet its end, and small enough that a panic has little to unwind.
 const WINDOW: usize = 32 << 10;
@@ -91,19 +91,27 @@ pub(crate) unsafe fn with_current<R>(frame: Frame, work: impl FnOnce() -> R) -> 
 /// Runs the poll of a task that no other awaits in place: beneath no frame, and with its red zone.
 #[inline(always)]
 pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
-    stack::ensure(|| {
-        with_active(|active| {
-            let is_in_window = is_in_window();
-            if !is_in_window && active.current.get() != Frame::BASE {
-                // A recursion through nested roots would otherwise never meet the end of a window.
-                raise_interrupt();
-            }
-            let top = if is_in_window { active.window_top.get() } else { top_of_new_window() };
-            let poll = || with_replaced(&active.landmark, Landmark::NONE, poll);
-            let poll = || with_replaced(&active.current, Frame::BASE, poll);
-            with_replaced(&active.window_top, top, poll)
-        })
-    })
+    stack::ensure(
+        #[inline(always)]
+        || {
+            with_active(
+                #[inline(always)]
+                |active| {
+                    let is_in_window = is_in_window();
+                    if !is_in_window && active.current.get() != Frame::BASE {
+                        // Else a recursion through nested roots would never meet a window's end.
+                        raise_interrupt();
+                    }
+                    let top =
+                        if is_in_window { active.window_top.get() } else { top_of_new_window() };
+                    let _top = Replaced::new(&active.window_top, top);
+                    let _current = Replaced::new(&active.current, Frame::BASE);
+                    let _landmark = Replaced::new(&active.landmark, Landmark::NONE);
+                    poll()
+                },
+            )
+        },
+    )
 }
 
 /// Runs `poll` with `frame` as the landmark, unless the present one has enough frames above it.

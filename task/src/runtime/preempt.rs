@@ -136,10 +136,12 @@ fn is_due(job: &ActiveJob<'_>) -> bool {
     if slice.began.elapsed() < time_slice() {
         return false;
     }
-    let now = begin_slice(job).began_on_own_clock;
+    let now = job.now();
     // A virtual clock stands still during a poll, which keeps a seeded run exactly repeatable.
     let is_due =
         job.is_cancelled_at(now) || (now > slice.began_on_own_clock && keeps_others_waiting(job));
+    // Only now, since beneath many jobs those walks can take longer than a slice.
+    begin_slice(job);
     if !is_due {
         job.mark_slice();
     }
@@ -150,12 +152,11 @@ fn slice_of(job: &ActiveJob<'_>) -> Option<Slice> {
     SLICE.with(Cell::get).filter(|slice| slice.root_poll == job.root().id())
 }
 
-fn begin_slice(job: &ActiveJob<'_>) -> Slice {
+fn begin_slice(job: &ActiveJob<'_>) {
     let began = Instant::now();
     let began_on_own_clock = job.clock().map_or(began, |clock| clock.now());
     let slice = Slice { root_poll: job.root().id(), began, began_on_own_clock };
     SLICE.with(|current| current.set(Some(slice)));
-    slice
 }
 
 /// Coming back from a yield passes through every level on the native stack. A slice that grows

@@ -62,7 +62,7 @@ impl Extent {
 /// # Panics
 ///
 /// If that takes a segment, and there is no memory for one.
-#[inline]
+#[inline(always)]
 pub(crate) fn ensure<R>(work: impl FnOnce() -> R) -> R {
     try_ensure(work).unwrap_or_else(|NoSegment| {
         panic_any(stack_overflow("stack overflow: no memory is left for more stack".to_owned()))

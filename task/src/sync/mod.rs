@@ -13,7 +13,7 @@ mod shard;
 mod spin;
 
 pub use lock::{Condvar, Mutex, MutexGuard};
-pub(crate) use scoped::{abort_as_not_nested, with_replaced};
+pub(crate) use scoped::{Replaced, abort_as_not_nested, with_replaced};
 pub(crate) use shard::{SHARDS, own_shard};
 pub use spin::Spinner;
 

@@ -12,23 +12,31 @@ pub(crate) fn with_replaced<T: Copy + PartialEq, R>(
     value: T,
     work: impl FnOnce() -> R,
 ) -> R {
-    struct Restore<'a, T: Copy + PartialEq> {
-        cell: &'a Cell<T>,
-        inner: T,
-        outer: T,
-    }
+    let _replaced = Replaced::new(cell, value);
+    work()
+}
 
-    impl<T: Copy + PartialEq> Drop for Restore<'_, T> {
-        #[inline(always)]
-        fn drop(&mut self) {
-            if self.cell.replace(self.outer) != self.inner {
-                abort_as_not_nested();
-            }
+/// [`with_replaced`] for the rest of a block. It must not be forgotten.
+pub(crate) struct Replaced<'a, T: Copy + PartialEq> {
+    cell: &'a Cell<T>,
+    inner: T,
+    outer: T,
+}
+
+impl<'a, T: Copy + PartialEq> Replaced<'a, T> {
+    #[inline(always)]
+    pub(crate) fn new(cell: &'a Cell<T>, value: T) -> Self {
+        Self { cell, inner: value, outer: cell.replace(value) }
+    }
+}
+
+impl<T: Copy + PartialEq> Drop for Replaced<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.cell.replace(self.outer) != self.inner {
+            abort_as_not_nested();
         }
     }
-
-    let _restore = Restore { cell, inner: value, outer: cell.replace(value) };
-    work()
 }
 
 /// Thread-locals point into the stacks of the polls that are under way, so if those end out of

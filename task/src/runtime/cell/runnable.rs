@@ -151,18 +151,23 @@ impl Running {
     unsafe fn poll(&self, tracer: Option<&Roster>) -> Poll<Outcome> {
         let header = self.cell.header();
         let home = Home::Executor(self.cell.executor(), &header.vtable.name);
-        let (trigger, unused) = (Trigger::Task(TaskRef(&self.cell)), NodeSlot::new());
+        // A task keeps its own node, so this one stays empty.
+        let unused = ManuallyDrop::new(NodeSlot::new());
         let in_job = |job: &ActiveJob<'_>| {
+            let cell = self.cell;
             // SAFETY: passed on from the caller.
-            let poll = || unsafe { (header.vtable.poll)(self.cell, job) };
-            let poll = || match tracer {
+            let poll = move || unsafe { (cell.header().vtable.poll)(cell, job) };
+            let poll = move || match tracer {
                 None => frame::enter_root(poll),
-                Some(roster) => roster.trace(self.cell, poll),
+                Some(roster) => roster.trace(cell, poll),
             };
             // SAFETY: rule 5: the context goes with the stage.
             header.context.with_mut(|context| context::switch_to(unsafe { &*context }, poll))
         };
-        let poll = |waker: &Waker| ActiveJob::enter_root(&home, trigger, &unused, waker, in_job);
+        let poll = |waker: &Waker| {
+            let trigger = Trigger::Task(TaskRef(&self.cell));
+            ActiveJob::enter_root(&home, trigger, &unused, waker, in_job)
+        };
         // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this
         // call.
         let running = unsafe { &*RUNNING.with(ptr::from_ref) };
