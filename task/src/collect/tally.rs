@@ -1,11 +1,11 @@
 //! What a collect keeps once a child has done anything but end at once with a value.
 
-use std::sync::Arc;
+use std::ptr;
 
 use super::turns::Turns;
 use super::wakers::SlotWakers;
 use crate::failure::{FirstFailure, Try};
-use crate::runtime::job::{ActiveJob, Hold, Node};
+use crate::runtime::job::{ActiveJob, Hold, NodeRef};
 use crate::sync::Mutex;
 use crate::sync::global::atomic::AtomicBool;
 use crate::sync::global::atomic::Ordering::Relaxed;
@@ -46,7 +46,7 @@ pub(super) struct Changes {
 #[derive(Default)]
 pub(super) struct LastPoll {
     /// The node of the job that polled it, if that had one. Any child's node is beneath it.
-    outer: Option<Arc<Node>>,
+    outer: Option<NodeRef>,
     had_outer: bool,
     pub(super) was_winding_down: bool,
 }
@@ -115,7 +115,7 @@ impl Changes {
 impl LastPoll {
     pub(super) fn new(outer: Option<&ActiveJob<'_>>) -> Self {
         Self {
-            outer: outer.filter(|job| job.existing_node().is_some()).map(ActiveJob::shared_node),
+            outer: outer.filter(|job| job.existing_node().is_some()).map(|job| job.node().share()),
             had_outer: outer.is_some(),
             was_winding_down: outer.is_some_and(ActiveJob::is_winding_down),
         }
@@ -123,7 +123,7 @@ impl LastPoll {
 
     /// As far as the nodes beneath the collect can tell.
     pub(super) fn was_in(&self, outer: Option<&ActiveJob<'_>>) -> bool {
-        let node = outer.and_then(ActiveJob::existing_node).map(std::ptr::from_ref);
-        self.had_outer == outer.is_some() && self.outer.as_ref().map(Arc::as_ptr) == node
+        let node = outer.and_then(ActiveJob::existing_node).map(ptr::from_ref);
+        self.had_outer == outer.is_some() && self.outer.as_deref().map(ptr::from_ref) == node
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::CancelOnDrop;
-use crate::notify::event::Wait;
-use crate::runtime::job::{JobState, Node};
+use crate::notify::event::{Event, Wait};
+use crate::runtime::job::{JobState, NodeRef};
 
 /// A piece of concurrent work, without its result: something to watch, wait for or cancel.
 ///
@@ -26,11 +26,11 @@ use crate::runtime::job::{JobState, Node};
 /// assert_eq!(job.state(), JobState::Cancelled);
 /// ```
 #[derive(Clone)]
-pub struct Job(Arc<Node>, Option<Arc<Starter>>);
+pub struct Job(NodeRef, Option<Arc<Starter>>);
 
 /// Shared by the handles of a lazy job. Once they have all gone nothing can start it, so there is
 /// no need to keep it until its scope ends.
-struct Starter(Arc<Node>);
+struct Starter(NodeRef);
 
 impl Drop for Starter {
     fn drop(&mut self) {
@@ -39,11 +39,11 @@ impl Drop for Starter {
 }
 
 impl Job {
-    pub(crate) fn new(node: Arc<Node>) -> Self {
+    pub(crate) fn new(node: NodeRef) -> Self {
         Self(node, None)
     }
 
-    pub(crate) fn lazy(node: Arc<Node>) -> Self {
+    pub(crate) fn lazy(node: NodeRef) -> Self {
         Self(node.clone(), Some(Arc::new(Starter(node))))
     }
 
@@ -72,7 +72,11 @@ impl Job {
 
     /// Starts the job if it is lazy, and waits until it has ended. This never rethrows.
     pub fn join(&self) -> Join {
-        Join { ended: Wait::new(self.0.clone()), _starter: self.1.clone() }
+        Join {
+            ended: Wait::new(self.0.end_event()),
+            node: self.0.clone(),
+            _starter: self.1.clone(),
+        }
     }
 
     /// Calls `callback` with the final state: on the thread that ends the job, or at once if it has
@@ -86,7 +90,7 @@ impl Job {
 
 impl PartialEq for Job {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.0 == other.0
     }
 }
 
@@ -94,7 +98,7 @@ impl Eq for Job {}
 
 impl Hash for Job {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).hash(state);
+        self.0.as_ptr().hash(state);
     }
 }
 
@@ -107,7 +111,8 @@ impl fmt::Debug for Job {
 /// The future of [`Job::join`]. Dropping it does nothing to the job.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Join {
-    ended: Wait<Node>,
+    ended: Wait<Event>,
+    node: NodeRef,
     _starter: Option<Arc<Starter>>,
 }
 
@@ -115,7 +120,7 @@ impl Future for Join {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.ended.source().start();
+        self.node.start();
         Pin::new(&mut self.ended).poll(cx)
     }
 }

@@ -9,7 +9,7 @@ use crate::context;
 use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::cell::Unstarted;
-use crate::runtime::job::{Hold, Owned};
+use crate::runtime::job::{ActiveJob, Hold, Owned};
 use crate::runtime::park::park;
 use crate::runtime::{ExecutorRef, current};
 
@@ -72,9 +72,9 @@ impl<T> ScheduledTask<T> {
 fn queue<T>(task: Unstarted<T>) -> Hop<T> {
     let mut awaiters = AsyncBacktrace::abridged();
     current::add_root(&mut awaiters);
-    let (first_step, handle, node) = task.into_awaited(context::capture(), awaiters);
-    let node = Owned::new(node, current::parent_node().as_ref());
-    handle.submit(first_step);
+    let (handle, node) = current::with_job(|job| {
+        task.start_awaited(context::capture(), awaiters, job.and_then(ActiveJob::node_for_child))
+    });
     Hop::Queued { result: SemiFuture(handle), node, hold: Hold::default() }
 }
 

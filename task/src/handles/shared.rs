@@ -7,9 +7,9 @@ use std::task::{Context, Poll};
 use super::semi_future::ends_the_waiter;
 use super::{Job, PollTry, SemiFuture, TryHandle, value_or_rethrow};
 use crate::failure::{Exception, Try};
-use crate::notify::event::Wait;
+use crate::notify::event::{Event, Wait};
 use crate::runtime::cell::JoinHandle;
-use crate::runtime::job::Node;
+use crate::runtime::job::NodeRef;
 use crate::runtime::park::park;
 use crate::sync::Mutex;
 
@@ -33,7 +33,8 @@ use crate::sync::Mutex;
 /// As for [`SemiFuture`].
 pub struct Shared<T> {
     slot: Arc<Mutex<Slot<T>>>,
-    ended: Wait<Node>,
+    node: NodeRef,
+    ended: Wait<Event>,
 }
 
 struct Slot<T> {
@@ -46,8 +47,10 @@ impl<T: Clone> SemiFuture<T> {
     /// A handle that can be cloned, for many waiters.
     pub fn shared(self) -> Shared<T> {
         let handle = self.0;
+        let node = handle.node();
         Shared {
-            ended: Wait::new(handle.node()),
+            ended: Wait::new(node.end_event()),
+            node,
             slot: Arc::new(Mutex::new(Slot { handle, taken: None })),
         }
     }
@@ -56,7 +59,7 @@ impl<T: Clone> SemiFuture<T> {
 impl<T> Shared<T> {
     /// The job, to watch, wait for or cancel.
     pub fn job(&self) -> Job {
-        Job::new(self.ended.source().clone())
+        Job::new(self.node.clone())
     }
 
     /// Gives the value or the [`Exception`], without unwinding.
@@ -108,7 +111,8 @@ impl<T: Clone> Future for Shared<T> {
 
 impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
-        Self { slot: self.slot.clone(), ended: Wait::new(self.ended.source().clone()) }
+        let ended = Wait::new(self.ended.source().clone());
+        Self { slot: self.slot.clone(), node: self.node.clone(), ended }
     }
 }
 

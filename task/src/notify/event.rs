@@ -50,6 +50,10 @@ impl Listener {
 }
 
 impl Event {
+    pub(crate) fn already_set() -> Arc<Self> {
+        Arc::new(Self { state: AtomicU8::new(SET), ..Self::default() })
+    }
+
     #[inline]
     pub(crate) fn is_set(&self) -> bool {
         self.state.load(Acquire) == SET

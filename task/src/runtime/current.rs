@@ -8,11 +8,10 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::executor::fallback;
-use super::job::{ActiveJob, Home, Node};
+use super::job::{ActiveJob, Home};
 use super::{Clock, ExecutorRef};
 use crate::frame::AsyncBacktrace;
 use crate::sync::{per_thread, with_replaced};
@@ -36,11 +35,6 @@ pub(super) fn enter<R>(job: &ActiveJob<'_>, work: impl FnOnce() -> R) -> R {
     // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this call.
     let current = unsafe { &*CURRENT.with(ptr::from_ref) };
     with_replaced(current, ptr::from_ref(job).cast(), work)
-}
-
-/// The node that work which begins here belongs under.
-pub(crate) fn parent_node() -> Option<Arc<Node>> {
-    with_job(|job| job?.node_for_child())
 }
 
 /// Whether a cancellation forbids work to begin here.

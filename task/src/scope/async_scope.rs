@@ -10,7 +10,7 @@ use super::Scope;
 use super::failure::ScopeFailure;
 use super::group::Group;
 use crate::context::TaskContext;
-use crate::notify::event::Wait;
+use crate::notify::event::{Event, Wait};
 use crate::runtime::job::Node;
 use crate::runtime::{Executor, ExecutorRef, current};
 
@@ -56,8 +56,7 @@ impl AsyncScope {
     /// Runs the children that are launched from now on on `executor`.
     #[must_use]
     pub fn on<E: Executor + Clone>(mut self, executor: &E) -> Self {
-        let Group { failure, is_supervisor, .. } = self.group();
-        self.0 = open(failure.clone(), *is_supervisor, Some(ExecutorRef::new(executor)));
+        self.0.0.executor = Some(ExecutorRef::new(executor));
         self
     }
 
@@ -68,7 +67,7 @@ impl AsyncScope {
     /// The first `join` to return rethrows the first panic of a child, except under a supervisor.
     pub fn join(&self) -> JoinScope {
         let group = self.group();
-        JoinScope { all_ended: Wait::new(group.node().clone()), failure: group.failure.clone() }
+        JoinScope { all_ended: Wait::new(group.node().end_event()), failure: group.failure.clone() }
     }
 
     fn group(&self) -> &Group<Infallible> {
@@ -76,16 +75,9 @@ impl AsyncScope {
     }
 
     fn with_supervisor(is_supervisor: bool) -> Self {
-        Self(open(ScopeFailure::new(Node::in_place()), is_supervisor, None))
+        let failure = ScopeFailure::new(Node::in_place());
+        Self(Scope(Group { failure, is_supervisor, executor: None, context: TaskContext::new() }))
     }
-}
-
-fn open(
-    failure: Arc<ScopeFailure<Infallible>>,
-    is_supervisor: bool,
-    executor: Option<ExecutorRef>,
-) -> Scope {
-    Scope(Arc::new(Group { failure, is_supervisor, executor, context: TaskContext::new() }))
 }
 
 impl Default for AsyncScope {
@@ -114,7 +106,7 @@ impl Drop for AsyncScope {
 /// even if this is dropped.
 #[must_use = "futures do nothing unless awaited"]
 pub struct JoinScope {
-    all_ended: Wait<Node>,
+    all_ended: Wait<Event>,
     failure: Arc<ScopeFailure<Infallible>>,
 }
 
@@ -122,7 +114,7 @@ impl Future for JoinScope {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.all_ended.source().close();
+        self.failure.children.close();
         ready!(Pin::new(&mut self.all_ended).poll(cx));
         if let Some(Err(panic)) = self.failure.take() {
             panic.rethrow();

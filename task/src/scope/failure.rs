@@ -8,23 +8,49 @@ use pin_project_lite::pin_project;
 
 use crate::failure::{FirstFailure, Try, catch, contain};
 use crate::notify::event::Event;
-use crate::runtime::job::Node;
+use crate::runtime::job::NodeRef;
 use crate::sync::Mutex;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::atomic::Ordering::{Acquire, Release};
 
 /// Keeps the first failure of a scope, and stops the scope when it comes.
 pub(super) struct ScopeFailure<E> {
     first: Mutex<FirstFailure<E>>,
-    /// Cancels the body when it is set. It has its own `Arc` so that timers and wakers can hold it,
-    /// since `E` need not be `Send` or `'static`.
-    pub(super) has_failed: Arc<Event>,
+    /// Cancels the body when it is set. It is apart from `E`, which need not be `Send` or `'static`.
+    pub(super) has_failed: Flag,
     /// The node that the children are under.
-    pub(super) children: Arc<Node>,
+    pub(super) children: NodeRef,
+}
+
+/// A one-way flag that makes an [`Event`] only for a listener, which few scopes have.
+#[derive(Default)]
+pub(super) struct Flag {
+    is_set: AtomicBool,
+    event: Mutex<Option<Arc<Event>>>,
+}
+
+impl Flag {
+    #[inline]
+    pub(super) fn is_set(&self) -> bool {
+        self.is_set.load(Acquire)
+    }
+
+    pub(super) fn event(&self) -> Arc<Event> {
+        let mut event = self.event.lock();
+        if self.is_set() { Event::already_set() } else { event.get_or_insert_default().clone() }
+    }
+
+    fn set(&self) {
+        self.is_set.store(true, Release);
+        let event = self.event.lock().take();
+        event.iter().for_each(|event| event.set_and_notify());
+    }
 }
 
 impl<E> ScopeFailure<E> {
-    pub(super) fn new(children: Arc<Node>) -> Arc<Self> {
+    pub(super) fn new(children: NodeRef) -> Arc<Self> {
         let first = Mutex::new(FirstFailure::new());
-        Arc::new(Self { first, has_failed: Arc::default(), children })
+        Arc::new(Self { first, has_failed: Flag::default(), children })
     }
 
     pub(super) fn take(&self) -> Option<Try<E>> {
@@ -35,7 +61,7 @@ impl<E> ScopeFailure<E> {
         let offered = self.first.lock().offer(reason);
         if offered.is_ok() {
             // The body first: if it sees a child end as cancelled, it must be cancelled itself.
-            self.has_failed.set_and_notify();
+            self.has_failed.set();
             self.children.cancel();
             self.children.wake_owner();
         }

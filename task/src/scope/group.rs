@@ -18,19 +18,35 @@ pub(super) struct Group<E> {
     pub(super) context: TaskContext,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
-    Now,
-    Lazily,
-}
-
 impl<E: Send + 'static> Group<E> {
     pub(super) fn spawn<F, T>(
         &self,
         future: F,
         split: fn(F::Output) -> Result<T, E>,
-        start: Start,
-    ) -> (Job, SemiFuture<T>)
+    ) -> SemiFuture<T>
+    where
+        F: Future + Send + 'static,
+        T: Send + 'static,
+    {
+        let (child, context) = self.prepare(future, split);
+        SemiFuture(child.start_in_scope(context, self.node()))
+    }
+
+    pub(super) fn defer<F, T>(&self, future: F, split: fn(F::Output) -> Result<T, E>) -> Job
+    where
+        F: Future + Send + 'static,
+        T: Send + 'static,
+    {
+        let (child, context) = self.prepare(future, split);
+        Job::lazy(child.defer_in_scope(context, self.node()).node())
+    }
+
+    #[inline]
+    fn prepare<F, T>(
+        &self,
+        future: F,
+        split: fn(F::Output) -> Result<T, E>,
+    ) -> (Unstarted<T>, TaskContext)
     where
         F: Future + Send + 'static,
         T: Send + 'static,
@@ -38,20 +54,23 @@ impl<E: Send + 'static> Group<E> {
         let executor = self.executor.clone().unwrap_or_else(current::home);
         let failure = (!self.is_supervisor).then(|| self.failure.clone());
         let child = Unstarted::new(Member::new(future, split, failure), executor);
-        let context = self.context.plus(&context::capture());
-        let (first_step, handle, node) = child.into_scope_child(context);
-        if start == Start::Lazily {
-            node.defer_under(self.node(), first_step);
-            return (Job::lazy(node), SemiFuture(handle));
+        (child, self.context.plus(&context::capture()))
+    }
+}
+
+impl<E> Clone for Group<E> {
+    fn clone(&self) -> Self {
+        Self {
+            failure: self.failure.clone(),
+            is_supervisor: self.is_supervisor,
+            executor: self.executor.clone(),
+            context: self.context.clone(),
         }
-        node.launch_under(self.node());
-        handle.submit(first_step);
-        (Job::new(node), SemiFuture(handle))
     }
 }
 
 impl<E> Group<E> {
-    pub(super) fn node(&self) -> &Arc<Node> {
+    pub(super) fn node(&self) -> &Node {
         &self.failure.children
     }
 }

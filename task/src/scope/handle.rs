@@ -1,9 +1,8 @@
 //! What a scope's body launches its children with.
 
 use std::convert::{Infallible, identity};
-use std::sync::Arc;
 
-use super::group::{Group, Start};
+use super::group::Group;
 use crate::handles::{Job, SemiFuture};
 
 /// Launches the children of a [`scope`](crate::scope()), a
@@ -14,7 +13,7 @@ use crate::handles::{Job, SemiFuture};
 /// that is launched after the scope has ended or been cancelled never runs. Dropping it does
 /// nothing to the children.
 #[derive(Clone)]
-pub struct Scope(pub(super) Arc<Group<Infallible>>);
+pub struct Scope(pub(super) Group<Infallible>);
 
 impl Scope {
     /// Starts a child that gives nothing. For a value use [`spawn`](Self::spawn), and for a child
@@ -29,7 +28,7 @@ impl Scope {
     where
         F: IntoFuture<Output = (), IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), Ok, Start::Now).0
+        self.0.spawn(child.into_future(), Ok).job()
     }
 
     /// Adds a child that waits for [`Job::start`] or [`Job::join`]. It is cancelled if neither has
@@ -38,7 +37,7 @@ impl Scope {
     where
         F: IntoFuture<Output = (), IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), Ok, Start::Lazily).0
+        self.0.defer(child.into_future(), Ok)
     }
 
     /// Starts a child, and gives its handle. Its panic goes to the handle under a supervisor, and
@@ -48,7 +47,7 @@ impl Scope {
     where
         F: IntoFuture<Output: Send + 'static, IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), Ok, Start::Now).1
+        self.0.spawn(child.into_future(), Ok)
     }
 
     /// Cancels the children, present and future. The body goes on.
@@ -58,12 +57,12 @@ impl Scope {
 
     /// The job that the children are under. It is completing once the body has returned.
     pub fn job(&self) -> Job {
-        Job::new(self.0.node().clone())
+        Job::new(self.0.node().share())
     }
 }
 
 /// The [`Scope`] of a [`try_scope`](crate::try_scope), whose children give `Result`s.
-pub struct TryScope<E>(pub(super) Arc<Group<E>>);
+pub struct TryScope<E>(pub(super) Group<E>);
 
 impl<E: Send + 'static> TryScope<E> {
     /// [`Scope::launch`]. An `Err` ends the scope.
@@ -71,7 +70,7 @@ impl<E: Send + 'static> TryScope<E> {
     where
         F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), identity, Start::Now).0
+        self.0.spawn(child.into_future(), identity).job()
     }
 
     /// [`Scope::launch_lazy`]. An `Err` ends the scope.
@@ -79,7 +78,7 @@ impl<E: Send + 'static> TryScope<E> {
     where
         F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), identity, Start::Lazily).0
+        self.0.defer(child.into_future(), identity)
     }
 
     /// [`Scope::spawn`]. An `Err` ends the scope, so the handle gives only the value.
@@ -87,7 +86,7 @@ impl<E: Send + 'static> TryScope<E> {
     where
         F: IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'static>,
     {
-        self.0.spawn(child.into_future(), identity, Start::Now).1
+        self.0.spawn(child.into_future(), identity)
     }
 
     /// [`Scope::cancel`].
@@ -97,7 +96,7 @@ impl<E: Send + 'static> TryScope<E> {
 
     /// [`Scope::job`].
     pub fn job(&self) -> Job {
-        Job::new(self.0.node().clone())
+        Job::new(self.0.node().share())
     }
 }
 

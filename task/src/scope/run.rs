@@ -6,11 +6,10 @@ use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
 
-use super::failure::{Member, ScopeFailure};
+use super::failure::{Flag, Member, ScopeFailure};
 use super::group::Group;
 use crate::context;
 use crate::handles::value_or_rethrow;
-use crate::notify::event::Event;
 use crate::runtime::job::{ActiveJob, Branch, Hold, Node, Owned, Signal, Trigger};
 use crate::runtime::park::{BlockingProbe, park};
 use crate::runtime::{Alarm, current};
@@ -19,7 +18,7 @@ use crate::runtime::{Alarm, current};
 pub(super) struct Kind<B, F: Future, T, E> {
     /// A pointer instead of a bound on `B`: rustc checks that an `async` block is `Send` with its
     /// lifetimes erased, and could not then prove the bound for a body that borrows.
-    pub(super) open: fn(B, Arc<Group<E>>) -> F,
+    pub(super) open: fn(B, Group<E>) -> F,
     pub(super) split: fn(F::Output) -> Result<T, E>,
     pub(super) is_supervisor: bool,
 }
@@ -37,8 +36,8 @@ pin_project! {
 pin_project! {
     /// Calls the closure at its first poll, so that its panic is the scope's too.
     struct Body<B, F, E> {
-        uncalled: Option<(B, Arc<Group<E>>)>,
-        open: fn(B, Arc<Group<E>>) -> F,
+        uncalled: Option<(B, Group<E>)>,
+        open: fn(B, Group<E>) -> F,
         #[pin]
         future: Option<F>,
     }
@@ -53,7 +52,7 @@ struct Children<E> {
 
 /// What cancels a body.
 struct BodySignal<'a> {
-    failure: &'a Arc<Event>,
+    failure: &'a Flag,
     children: &'a Node,
     /// A job above is winding down. That has cancelled the children, whose clean-up may need
     /// something that the body holds, so the body is cancelled too.
@@ -90,7 +89,7 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
             if let Poll::Ready(result) = body.poll(outer, Trigger::Signal(&signal), waker) {
                 *this.value = result.ok();
                 this.body.set(None);
-                children.node.close();
+                children.node.close_in_poll();
             }
         }
         if children.node.poll_end(waker).is_pending() {
@@ -125,16 +124,15 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
     fn open(self: Pin<&mut Self>, outer: Option<&ActiveJob<'_>>) {
         let mut this = self.project();
         let Some((closure, kind)) = this.unopened.take() else { return };
-        let node = Owned::new(Node::in_place(), outer.and_then(ActiveJob::node_for_child).as_ref());
-        let failure = ScopeFailure::new(node.clone());
+        let node = Owned::new(Node::in_place(), outer.and_then(ActiveJob::node_for_child));
+        let failure = ScopeFailure::new(node.share());
         let group = Group {
             failure: failure.clone(),
             is_supervisor: kind.is_supervisor,
             executor: Some(outer.map_or_else(|| node.host(), ActiveJob::home)),
             context: context::capture(),
         };
-        let body =
-            Body { uncalled: Some((closure, Arc::new(group))), open: kind.open, future: None };
+        let body = Body { uncalled: Some((closure, group)), open: kind.open, future: None };
         this.body.set(Some(Branch::new(Member::new(body, kind.split, Some(failure.clone())))));
         *this.children = Some(Children {
             node,
@@ -161,7 +159,7 @@ impl Signal for BodySignal<'_> {
     }
 
     fn alarm(&self) -> Alarm {
-        self.failure.alarm()
+        self.failure.event().alarm()
     }
 
     fn scope_children(&self) -> Option<&Node> {

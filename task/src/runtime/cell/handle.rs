@@ -4,7 +4,6 @@ use std::future;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::raw::{self, RawCell};
@@ -15,7 +14,7 @@ use crate::context::TaskContext;
 use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::executor::fallback;
-use crate::runtime::job::{ActiveJob, Node, Outcome, hold_for_child};
+use crate::runtime::job::{ActiveJob, Node, NodeRef, Outcome, Owned, Standing, hold_for_child};
 use crate::runtime::{Executor, ExecutorRef};
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
@@ -29,9 +28,6 @@ pub(crate) struct Unstarted<T> {
     runnable: Runnable,
     handle: JoinHandle<T>,
 }
-
-/// A task's first step, its handle and its node.
-type Linked<T> = (Runnable, JoinHandle<T>, Arc<Node>);
 
 /// Holds one `REF`, on a cell with no future that waits for a `Try<T>`.
 pub(crate) struct Resolver<T> {
@@ -52,11 +48,9 @@ pub(crate) fn adopt(
     adopter: Option<&ActiveJob<'_>>,
 ) {
     let executor = adopter.map_or_else(fallback::executor, ActiveJob::home);
-    let (first_step, handle, node) =
-        Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None);
-    if let Some(adopter) = adopter {
-        node.launch_under(&adopter.shared_node());
-    }
+    let parent = adopter.map(|job| (job.node(), Standing::Running));
+    let (first_step, handle) =
+        Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None, parent);
     handle.submit(first_step);
 }
 
@@ -102,22 +96,46 @@ impl<T> Unstarted<T> {
         handle
     }
 
-    /// Gives it a node, as a task that `awaiters` await. The caller submits the runnable
-    /// once it has put that node in the tree.
-    pub(crate) fn into_awaited(self, context: TaskContext, awaiters: AsyncBacktrace) -> Linked<T> {
-        self.link(context, HELD, Some(awaiters))
+    /// Submits it, as a child of `parent` that `awaiters` await.
+    pub(crate) fn start_awaited(
+        self,
+        context: TaskContext,
+        awaiters: AsyncBacktrace,
+        parent: Option<&Node>,
+    ) -> (JoinHandle<T>, Owned) {
+        let place = parent.map(|parent| (parent, Standing::Owned));
+        let (first_step, handle) = self.link(context, HELD, Some(awaiters), place);
+        let node = Owned::already_under(handle.node(), parent);
+        handle.submit(first_step);
+        (handle, node)
     }
 
-    /// [`Self::into_awaited`] for a child of a scope.
-    pub(crate) fn into_scope_child(self, context: TaskContext) -> Linked<T> {
-        self.link(context, HELD | IN_SCOPE, None)
+    /// Submits it, as a child of the scope whose node is `scope`.
+    pub(crate) fn start_in_scope(self, context: TaskContext, scope: &Node) -> JoinHandle<T> {
+        let place = Some((scope, Standing::Running));
+        let (first_step, handle) = self.link(context, HELD | IN_SCOPE, None, place);
+        handle.submit(first_step);
+        handle
     }
 
-    fn link(self, context: TaskContext, state: u64, awaiters: Option<AsyncBacktrace>) -> Linked<T> {
+    /// Makes it a lazy child of the scope whose node is `scope`.
+    pub(crate) fn defer_in_scope(self, context: TaskContext, scope: &Node) -> JoinHandle<T> {
+        let (first_step, handle) = self.link(context, HELD | IN_SCOPE, None, None);
+        handle.cell.node().defer_under(scope, first_step);
+        handle
+    }
+
+    fn link(
+        self,
+        context: TaskContext,
+        state: u64,
+        awaiters: Option<AsyncBacktrace>,
+        parent: Option<(&Node, Standing)>,
+    ) -> (Runnable, JoinHandle<T>) {
         let (runnable, handle) = self.bind(context);
         // SAFETY: the cell is not shared yet.
-        let node = unsafe { handle.cell.link_unshared(state, awaiters) };
-        (runnable, handle, node)
+        unsafe { handle.cell.link_unshared(state, awaiters, parent) };
+        (runnable, handle)
     }
 
     #[inline]
@@ -131,13 +149,16 @@ impl<T> Unstarted<T> {
 impl<T> JoinHandle<T> {
     /// Submits this cell's own `runnable`. The handle keeps the executor alive meanwhile.
     #[inline]
-    pub(crate) fn submit(&self, runnable: Runnable) {
+    fn submit(&self, runnable: Runnable) {
         self.cell.executor().submit(runnable);
     }
 
-    pub(crate) fn node(&self) -> Arc<Node> {
-        self.cell.state().set(HELD);
-        self.cell.shared_node()
+    #[inline]
+    pub(crate) fn node(&self) -> NodeRef {
+        if !self.cell.state().load().has(HELD) {
+            self.cell.state().set(HELD);
+        }
+        self.cell.node().share()
     }
 
     pub(crate) fn cancel(&self) {

@@ -2,8 +2,8 @@
 //! cell is freed. Ending a node lets go of `LINKED`, so whoever borrows the node through the cell
 //! must hold some other share.
 
+use std::mem::{self, ManuallyDrop};
 use std::ptr;
-use std::sync::Arc;
 
 use super::raw::RawCell;
 use super::reference::CellLink;
@@ -12,7 +12,7 @@ use super::runnable::RunnableId;
 use super::state::LINKED;
 use crate::frame::AsyncBacktrace;
 use crate::notify::event::Wait;
-use crate::runtime::job::{Node, Outcome};
+use crate::runtime::job::{Node, Outcome, Standing};
 use crate::runtime::{Alarm, blocked, current};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -32,17 +32,6 @@ impl RawCell {
         })
     }
 
-    /// [`Self::node`], to keep.
-    pub(super) fn shared_node(&self) -> Arc<Node> {
-        self.node();
-        let node = self.header().node.load(Relaxed);
-        // SAFETY: the pointer is that of the cell's `Arc`, and the new one has a count of its own.
-        unsafe {
-            Arc::increment_strong_count(node);
-            Arc::from_raw(node)
-        }
-    }
-
     /// Tells the caller's clock that the caller is about to wait for this task.
     ///
     /// # Panics
@@ -54,7 +43,8 @@ impl RawCell {
         let Some(executor) = &self.header().executor else { return };
         blocked::check_can_wait_for(executor);
         current::with_clock(|clock| {
-            let end = || (RunnableId::of(self), Box::pin(Wait::new(self.shared_node())) as Alarm);
+            let end =
+                || (RunnableId::of(self), Box::pin(Wait::new(self.node().end_event())) as Alarm);
             clock.into_iter().for_each(|clock| clock.note_wait(executor, &end));
         });
     }
@@ -65,7 +55,7 @@ impl RawCell {
         }
     }
 
-    /// Gives the cell a node, through which a parent can cancel it, and sets `state`.
+    /// Gives the cell a node, under `parent` if there is one, and sets `state`.
     ///
     /// # Safety
     ///
@@ -74,22 +64,29 @@ impl RawCell {
         self,
         state: u64,
         awaited_from: Option<AsyncBacktrace>,
-    ) -> Arc<Node> {
+        parent: Option<(&Node, Standing)>,
+    ) {
         self.state().set_unshared(LINKED | state);
         // SAFETY: we set `LINKED`.
-        let node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
-        self.header().node.store(Arc::into_raw(node.clone()).cast_mut(), Relaxed);
-        node
+        let mut node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
+        // Before the parent shows the cell to other threads.
+        self.header().node.store(node.as_ptr(), Relaxed);
+        if let Some((parent, standing)) = parent {
+            node.begin_under(parent, standing);
+        }
+        // The count is the cell's.
+        mem::forget(node);
     }
 
     /// Gives the cell a node, unless another thread does so first.
     fn link(self) {
         let node = Node::unbound();
-        let owned = Arc::into_raw(node.clone()).cast_mut();
-        if self.header().node.compare_exchange(ptr::null_mut(), owned, Release, Relaxed).is_err() {
-            // SAFETY: the cell did not take this `Arc`.
-            return drop(unsafe { Arc::from_raw(owned) });
+        let slot = &self.header().node;
+        if slot.compare_exchange(ptr::null_mut(), node.as_ptr(), Release, Relaxed).is_err() {
+            return;
         }
+        // The count is the cell's.
+        let node = ManuallyDrop::new(node);
         // From this transition on, finishers and cancellers see the node. Catch up on any before
         // it.
         let before = self.state().set(LINKED);
@@ -148,10 +145,5 @@ impl<'a> TaskRef<'a> {
     pub(crate) fn node(self) -> &'a Node {
         self.enrol();
         self.0.node()
-    }
-
-    pub(crate) fn shared_node(self) -> Arc<Node> {
-        self.enrol();
-        self.0.shared_node()
     }
 }

@@ -3,7 +3,6 @@
 use std::any::type_name;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
 use std::task::{Poll, Waker, ready};
 
 use super::TaskRef;
@@ -13,7 +12,7 @@ use super::state::{Cancel, HANDLE, LINKED, MUST_FINISH, State, Then};
 use crate::context::TaskContext;
 use crate::failure::{Exception, Try, contain};
 use crate::frame::NameFn;
-use crate::runtime::job::{ActiveJob, Home, Node, NodeSlot, Outcome, Stage, Trigger};
+use crate::runtime::job::{ActiveJob, Home, Node, NodeRef, NodeSlot, Outcome, Stage, Trigger};
 use crate::runtime::{Executor, ExecutorRef};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicPtr;
@@ -26,7 +25,7 @@ pub(super) struct Header {
     /// Absent in a promise.
     pub(super) executor: Option<ExecutorRef>,
     pub(super) context: UnsafeCell<TaskContext>,
-    /// Null, or an `Arc` that the cell owns. It is set once.
+    /// Null, or a [`NodeRef`] that the cell owns. It is set once.
     pub(super) node: AtomicPtr<Node>,
     pub(super) waiter: UnsafeCell<Option<Waker>>,
     pub(super) place: Place,
@@ -303,8 +302,8 @@ impl<F: Future> Typed<F> {
         let typed = cell.0.cast::<Self>();
         // SAFETY: there is no other owner, and the cell owns `node`.
         unsafe {
-            if !node.is_null() {
-                drop(Arc::from_raw(node));
+            if let Some(node) = NonNull::new(node) {
+                drop(NodeRef::from_raw(node));
             }
             contain(|| typed.drop_in_place());
             memory::release(typed);

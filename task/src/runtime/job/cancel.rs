@@ -5,7 +5,7 @@ use std::task::{Context, Wake, Waker};
 use std::time::Instant;
 
 use super::state::Reach;
-use super::{ActiveJob, Node, Trigger};
+use super::{ActiveJob, Node, NodeRef, Trigger};
 use crate::notify::timer::Timer;
 use crate::notify::tree::flag_then_notify;
 use crate::runtime::cell::CellRef;
@@ -52,7 +52,7 @@ impl Node {
         if !self.state.can_cancel(reach) {
             return;
         }
-        let flag = |node: &Self, unvisited: &mut Vec<Arc<Self>>| {
+        let flag = |node: &Self, unvisited: &mut Vec<NodeRef>| {
             let mut links = node.links.lock();
             if !node.state.cancel(&mut links, reach) {
                 return None;
@@ -68,16 +68,16 @@ impl Node {
 
     /// Has the trigger of `job` cancel this node, its own. A timer or a token then reaches the work
     /// beneath the job even while the job's thread is busy.
-    pub(super) fn watch(self: &Arc<Self>, job: &ActiveJob<'_>) {
+    pub(super) fn watch(&self, job: &ActiveJob<'_>) {
         let subscription = match (*job.trigger(), job.clock()) {
             (Trigger::Signal(signal), _) => {
-                Some(Subscription::to(signal.alarm(), &self.clone().into()))
+                Some(Subscription::to(signal.alarm(), &Arc::new(Interrupt(self.share())).into()))
             }
             (Trigger::Deadline { time, .. }, None) => {
-                Some(Subscription::at(time, None, &Arc::new(Expiry(self.clone())).into()))
+                Some(Subscription::at(time, None, &Arc::new(Expiry(self.share())).into()))
             }
             (Trigger::Deadline { time, .. }, clock) => {
-                Some(Subscription::at(time, clock, &self.clone().into()))
+                Some(Subscription::at(time, clock, &Arc::new(Interrupt(self.share())).into()))
             }
             _ => None,
         };
@@ -90,14 +90,16 @@ impl Node {
     }
 }
 
-impl Wake for Node {
+struct Interrupt(NodeRef);
+
+impl Wake for Interrupt {
     fn wake(self: Arc<Self>) {
-        self.interrupt();
+        self.0.interrupt();
     }
 }
 
 /// Interrupts a node from the timer thread, without making other timers late.
-struct Expiry(Arc<Node>);
+struct Expiry(NodeRef);
 
 impl Wake for Expiry {
     fn wake(self: Arc<Self>) {

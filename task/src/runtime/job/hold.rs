@@ -14,7 +14,7 @@ use std::time::Duration;
 use slab::Slab;
 
 use super::cancel::Subscription;
-use super::{ActiveJob, Node};
+use super::{ActiveJob, Node, NodeRef};
 use crate::failure::contain;
 use crate::notify::tree::shrink_if_empty;
 use crate::runtime::current;
@@ -28,7 +28,7 @@ const LONGEST_RECHECK: Duration = Duration::from_secs(1);
 pub(crate) struct Hold(Option<Box<Hidden>>);
 
 struct Hidden {
-    node: Arc<Node>,
+    node: NodeRef,
     key: usize,
     waker: Arc<Waker>,
 }
@@ -61,9 +61,8 @@ impl Hold {
 
     #[cold]
     fn hide(&mut self, job: &ActiveJob<'_>, waker: &Waker) {
-        let node = job.shared_node();
-        if self.0.as_ref().is_some_and(|h| Arc::ptr_eq(&h.node, &node) && h.waker.will_wake(waker))
-        {
+        let node = job.node().share();
+        if self.0.as_ref().is_some_and(|h| h.node == node && h.waker.will_wake(waker)) {
             return;
         }
         let waker = Arc::new(waker.clone());

@@ -5,12 +5,12 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use slab::Slab;
-
 use super::JobState;
 use super::cancel::Subscription;
+use super::children::Children;
 use super::hold::HiddenHolds;
 use super::host::Host;
+use super::reference::{Count, NodeRef};
 use super::state::State;
 use crate::frame::AsyncBacktrace;
 use crate::notify::event::{Event, Listener};
@@ -22,7 +22,7 @@ use crate::sync::Mutex;
 pub(crate) struct Node {
     pub(super) state: State,
     pub(super) links: Mutex<Links>,
-    pub(super) ended: Event,
+    pub(super) count: Count,
     origin: Origin,
 }
 
@@ -39,7 +39,7 @@ enum Origin {
 #[derive(Default)]
 pub(super) struct Links {
     pub(super) parent: Option<ParentLink>,
-    pub(super) children: Slab<Child>,
+    pub(super) children: Children,
     /// How many of the children are [`Standing::Running`].
     pub(super) running: usize,
     pub(super) until_end: UntilEnd,
@@ -60,6 +60,8 @@ pub(super) struct UntilEnd {
 /// What few nodes need.
 #[derive(Default)]
 pub(super) struct Rare {
+    /// Set when the node ends.
+    pub(super) ended: Option<Arc<Event>>,
     pub(super) subscription: Option<Subscription>,
     pub(super) hidden_holds: HiddenHolds,
     /// For each foreign waker that a future has parked with, by the address of its data.
@@ -68,18 +70,18 @@ pub(super) struct Rare {
 
 #[derive(Clone)]
 pub(super) struct ParentLink {
-    pub(super) node: Arc<Node>,
+    pub(super) node: NodeRef,
     pub(super) key: usize,
 }
 
 pub(super) struct Child {
-    pub(super) node: Arc<Node>,
+    pub(super) node: NodeRef,
     pub(super) standing: Standing,
 }
 
 /// Whether a parent waits for a child. It cancels all of them alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(crate) enum Standing {
     /// It does not, since a future in its body awaits the child.
     Owned,
     /// It does not, since the child is lazy and has not started.
@@ -95,29 +97,36 @@ impl Links {
 }
 
 impl Node {
-    fn new(state: State, cell: Option<CellLink>, origin: Origin) -> Arc<Self> {
-        let links =
-            Links { until_end: UntilEnd { cell, ..UntilEnd::default() }, ..Links::default() };
-        Arc::new(Self { state, links: Mutex::new(links), ended: Event::default(), origin })
+    #[inline(always)]
+    fn create(state: State, cell: Option<CellLink>, origin: Origin) -> NodeRef {
+        NodeRef::new(|count| {
+            let until_end = UntilEnd { cell, ..UntilEnd::default() };
+            Self {
+                state,
+                links: Mutex::new(Links { until_end, ..Links::default() }),
+                count,
+                origin,
+            }
+        })
     }
 
-    pub(crate) fn in_place() -> Arc<Self> {
-        Self::new(State::new(false), None, Origin::InPlace)
+    pub(crate) fn in_place() -> NodeRef {
+        Self::create(State::new(false), None, Origin::InPlace)
     }
 
     /// The root of a tree that no cancellation reaches.
-    pub(super) fn shield() -> Arc<Self> {
-        Self::new(State::new(true), None, Origin::InPlace)
+    pub(super) fn shield() -> NodeRef {
+        Self::create(State::new(true), None, Origin::InPlace)
     }
 
     /// For a cell that others know already. [`Self::bind`] must follow.
-    pub(crate) fn unbound() -> Arc<Self> {
-        Self::new(State::new(false), None, Origin::Started)
+    pub(crate) fn unbound() -> NodeRef {
+        Self::create(State::new(false), None, Origin::Started)
     }
 
-    pub(crate) fn for_cell(cell: CellLink, awaited_from: Option<AsyncBacktrace>) -> Arc<Self> {
+    pub(crate) fn for_cell(cell: CellLink, awaited_from: Option<AsyncBacktrace>) -> NodeRef {
         let origin = awaited_from.map_or(Origin::Started, Origin::AwaitedFrom);
-        Self::new(State::new(false), Some(cell), origin)
+        Self::create(State::new(false), Some(cell), origin)
     }
 
     /// Joins the node to its cell.
@@ -157,8 +166,17 @@ impl Node {
         self.state.was_cut_short()
     }
 
+    /// An event that is set when the node ends.
+    pub(crate) fn end_event(&self) -> Arc<Event> {
+        let mut links = self.links.lock();
+        if self.state.has_ended() {
+            return Event::already_set();
+        }
+        links.rare().ended.get_or_insert_default().clone()
+    }
+
     pub(crate) fn on_end(&self, callback: impl FnOnce() + Send + 'static) {
-        self.ended.on_set(callback);
+        self.end_event().on_set(callback);
     }
 
     /// Whether it has work to wait for that no future in its body awaits.
@@ -221,11 +239,5 @@ impl Node {
 
     pub(crate) fn keep_probe(&self, waker: &Waker, probe: BlockingProbe) {
         self.links.lock().rare().probes.insert(waker.data().addr(), probe);
-    }
-}
-
-impl AsRef<Event> for Node {
-    fn as_ref(&self) -> &Event {
-        &self.ended
     }
 }

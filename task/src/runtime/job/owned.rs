@@ -2,28 +2,31 @@
 
 use std::ops::Deref;
 use std::ptr;
-use std::sync::Arc;
 
-use super::node::Standing;
-use super::{ActiveJob, Node};
+use super::{ActiveJob, Node, NodeRef, Standing};
 use crate::runtime::current;
 
 /// Keeps a node under the job that polls its owner. If it is dropped before the node has ended, the
 /// node is cancelled and the nearest enclosing job adopts it.
 pub(crate) struct Owned {
-    node: Arc<Node>,
+    node: NodeRef,
     /// The address of its parent, which its link keeps alive, or 0.
     parent: usize,
 }
 
 impl Owned {
-    /// `node` is in no tree.
-    pub(crate) fn new(node: Arc<Node>, parent: Option<&Arc<Node>>) -> Self {
-        let mut owned = Self { node, parent: 0 };
-        if parent.is_some() {
-            owned.move_to(parent);
+    /// `node` is new, and this is the only reference to it.
+    pub(crate) fn new(mut node: NodeRef, parent: Option<&Node>) -> Self {
+        if let Some(parent) = parent {
+            node.begin_under(parent, Standing::Owned);
         }
-        owned
+        Self::already_under(node, parent)
+    }
+
+    /// `node` has begun under `parent` as [`Standing::Owned`].
+    #[inline]
+    pub(crate) fn already_under(node: NodeRef, parent: Option<&Node>) -> Self {
+        Self { node, parent: address_of(parent) }
     }
 
     /// Whether its owner was last polled in `job`.
@@ -35,21 +38,23 @@ impl Owned {
     /// Follows an owner that is polled in `job`, and may have been moved there since its last poll.
     pub(crate) fn follow(&mut self, job: Option<&ActiveJob<'_>>) {
         if !self.is_under(job) && !self.node.state.has_ended() {
-            self.move_to(job.and_then(ActiveJob::node_for_child).as_ref());
+            let parent = job.and_then(ActiveJob::node_for_child);
+            self.parent = address_of(parent);
+            self.node.move_to(parent, Standing::Owned);
         }
-    }
-
-    fn move_to(&mut self, parent: Option<&Arc<Node>>) {
-        self.parent = parent.map_or(0, |parent| Arc::as_ptr(parent).addr());
-        self.node.move_to(parent, Standing::Owned);
     }
 }
 
+#[inline]
+fn address_of(node: Option<&Node>) -> usize {
+    node.map_or(0, |node| ptr::from_ref(node).addr())
+}
+
 impl Deref for Owned {
-    type Target = Arc<Node>;
+    type Target = Node;
 
     #[inline]
-    fn deref(&self) -> &Arc<Node> {
+    fn deref(&self) -> &Node {
         &self.node
     }
 }
@@ -67,14 +72,14 @@ impl Drop for Owned {
 impl Node {
     /// Cancels a node that has lost its owner, and has `adopter` wait for it. With no adopter, the
     /// job that it was under does.
-    pub(crate) fn abandon(self: &Arc<Self>, adopter: Option<&ActiveJob<'_>>) {
+    pub(crate) fn abandon(&self, adopter: Option<&ActiveJob<'_>>) {
         self.cancel();
         if self.runs_in_place() {
             self.close();
         }
         match adopter {
             _ if self.state.has_ended() => {}
-            Some(job) => self.launch_under(&job.shared_node()),
+            Some(job) => self.move_to(Some(job.node()), Standing::Running),
             None => self.have_parent_wait(),
         }
     }

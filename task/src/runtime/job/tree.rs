@@ -1,24 +1,35 @@
 //! How nodes join the tree, move in it and leave it.
 
-use std::sync::Arc;
 use std::{iter, mem, ptr};
 
-use super::Outcome;
 use super::node::{Child, Links, Node, ParentLink, Standing};
+use super::{NodeRef, Outcome};
 use crate::failure::contain;
 use crate::notify::event::Listener;
-use crate::notify::tree::shrink_if_empty;
 use crate::runtime::Runnable;
 use crate::sync::MutexGuard;
 
-impl Node {
-    /// Makes this a child that `parent` waits for.
-    pub(crate) fn launch_under(self: &Arc<Self>, parent: &Arc<Self>) {
-        self.move_to(Some(parent), Standing::Running);
+impl NodeRef {
+    /// [`Node::move_to`] for a new node, to which this is the only reference.
+    pub(crate) fn begin_under(&mut self, parent: &Node, standing: Standing) {
+        let make_child = |key| {
+            self.share_first(|state, links| {
+                links.parent = Some(ParentLink { node: parent.share(), key });
+                if parent.is_shielded() {
+                    state.note_shielded_parent(links);
+                }
+            })
+        };
+        // Read after the insertion, so that either we see the flag or its setter sees us.
+        if parent.insert(make_child, standing).is_none() || parent.is_cancelled() {
+            self.cancel();
+        }
     }
+}
 
+impl Node {
     /// Makes this a lazy child of `parent`, whose first step waits for [`Self::start`].
-    pub(crate) fn defer_under(self: &Arc<Self>, parent: &Arc<Self>, first_step: Runnable) {
+    pub(crate) fn defer_under(&self, parent: &Self, first_step: Runnable) {
         let mut links = self.links.lock();
         self.state.defer(&mut links);
         links.until_end.first_step = Some(first_step);
@@ -49,8 +60,11 @@ impl Node {
 
     /// Makes this a child of `parent`, or of nobody. Under a job that is cancelled or has ended, it
     /// is cancelled on the spot.
-    pub(super) fn move_to(self: &Arc<Self>, parent: Option<&Arc<Self>>, standing: Standing) {
-        let link = parent.and_then(|parent| parent.insert(self, standing));
+    pub(super) fn move_to(&self, parent: Option<&Self>, standing: Standing) {
+        let link = parent.and_then(|parent| {
+            let key = parent.insert(|_| self.share(), standing)?;
+            Some(ParentLink { node: parent.share(), key })
+        });
         // Read after the insertion, so that either we see the flag or its setter sees us.
         let is_refused = parent.is_some_and(|parent| link.is_none() || parent.is_cancelled());
 
@@ -83,6 +97,15 @@ impl Node {
         self.finish(Outcome::Value);
     }
 
+    /// [`Self::close`] for an owner that will [poll for the end](Self::poll_end) next, and so need
+    /// not be woken by it.
+    pub(crate) fn close_in_poll(&self) {
+        let mut links = self.links.lock();
+        let _owner = links.until_end.waker.take();
+        self.state.close(&mut links, Outcome::Value);
+        end_ancestors(self.end_if_idle(links));
+    }
+
     /// Notes how the job's body ended. The job ends as soon as its children have.
     pub(crate) fn finish(&self, outcome: Outcome) {
         if !self.state.has_ended() {
@@ -92,17 +115,17 @@ impl Node {
         }
     }
 
-    pub(super) fn parent(&self) -> Option<Arc<Self>> {
+    pub(super) fn parent(&self) -> Option<NodeRef> {
         Some(self.links.lock().parent.as_ref()?.node.clone())
     }
 
-    pub(super) fn ancestors(&self) -> impl Iterator<Item = Arc<Self>> + use<> {
+    pub(super) fn ancestors(&self) -> impl Iterator<Item = NodeRef> + use<> {
         iter::successors(self.parent(), |node| node.parent())
     }
 
     /// This node and those beneath it, but no more than `breadth` children of any one.
-    pub(super) fn subtree(self: &Arc<Self>, breadth: usize) -> impl Iterator<Item = Arc<Self>> {
-        let mut unvisited = vec![self.clone()];
+    pub(super) fn subtree(&self, breadth: usize) -> impl Iterator<Item = NodeRef> {
+        let mut unvisited = vec![self.share()];
         iter::from_fn(move || {
             let node = unvisited.pop()?;
             unvisited.extend(node.links.lock().child_nodes().take(breadth));
@@ -112,11 +135,13 @@ impl Node {
 
     /// Whether `other` is beneath this node. The way up is no longer than the subtree is large, so
     /// this takes time for the smaller of the two.
-    pub(crate) fn contains(self: &Arc<Self>, other: &Self) -> bool {
-        other.ancestors().zip(self.subtree(usize::MAX)).any(|(node, _)| Arc::ptr_eq(&node, self))
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        other.ancestors().zip(self.subtree(usize::MAX)).any(|(node, _)| ptr::eq(&*node, self))
     }
 
-    fn insert(self: &Arc<Self>, child: &Arc<Self>, standing: Standing) -> Option<ParentLink> {
+    /// Adds the child that `make` gives for its key, and returns that key, unless this has ended.
+    #[inline]
+    fn insert(&self, make: impl FnOnce(usize) -> NodeRef, standing: Standing) -> Option<usize> {
         let mut links = self.links.lock();
         if self.state.has_ended() {
             return None;
@@ -125,21 +150,22 @@ impl Node {
             links.running += 1;
             self.state.note_running_child(&mut links);
         }
-        let key = links.children.insert(Child { node: child.clone(), standing });
-        Some(ParentLink { node: self.clone(), key })
+        Some(links.children.insert_with(|key| Child { node: make(key), standing }))
     }
 
     /// Ends this node if it may, and returns its parent if that may then end too.
-    fn end_if_idle(&self, mut links: MutexGuard<'_, Links>) -> Option<Arc<Self>> {
+    fn end_if_idle(&self, mut links: MutexGuard<'_, Links>) -> Option<NodeRef> {
         if !self.state.may_end(&links) {
             return None;
         }
-        let unstarted = links.wait_for_dormant();
-        if !unstarted.is_empty() {
-            // Their captures may need clean-up. The last of them to end will end this node.
-            drop(links);
-            unstarted.iter().for_each(|child| child.cancel());
-            return None;
+        if !links.children.is_bare() {
+            let unstarted = links.wait_for_dormant();
+            if !unstarted.is_empty() {
+                // Their captures may need clean-up. The last of them to end will end this node.
+                drop(links);
+                unstarted.iter().for_each(|child| child.cancel());
+                return None;
+            }
         }
         self.state.end(&mut links);
         // The children that are left have owners which outlived the body. Each goes under whichever
@@ -149,14 +175,15 @@ impl Node {
         drop(links);
 
         let waker = rest.waker.take();
+        let ended = rest.rare.as_mut().and_then(|rare| rare.ended.take());
         contain(|| drop((escaped, rest)));
-        self.ended.set_and_notify();
+        ended.iter().for_each(|ended| ended.set_and_notify());
         waker.into_iter().map(Listener::Wake).for_each(Listener::notify);
         parent?.remove(self)
     }
 }
 
-fn end_ancestors(mut idle: Option<Arc<Node>>) {
+fn end_ancestors(mut idle: Option<NodeRef>) {
     while let Some(node) = idle {
         idle = node.end_if_idle(node.links.lock());
     }
@@ -165,7 +192,7 @@ fn end_ancestors(mut idle: Option<Arc<Node>>) {
 impl ParentLink {
     /// Takes `child` away from the parent. If it was the last that was running, this wakes the
     /// parent, or returns it if it is closed and so must be ended.
-    fn remove(self, child: &Node) -> Option<Arc<Node>> {
+    fn remove(self, child: &Node) -> Option<NodeRef> {
         let state = &self.node.state;
         let mut links = self.node.links.lock();
         if child.state.has_failed() {
@@ -199,15 +226,14 @@ impl Links {
         self.running += usize::from(standing == Some(Standing::Running));
         match standing {
             Some(standing) => entry.standing = standing,
-            None => drop(self.children.remove(key)),
+            None => self.children.remove(key),
         }
-        shrink_if_empty(&mut self.children);
     }
 
     /// Makes the dormant children running ones, and returns them.
-    fn wait_for_dormant(&mut self) -> Vec<Arc<Node>> {
+    fn wait_for_dormant(&mut self) -> Vec<NodeRef> {
         let mut dormant = Vec::new();
-        for (_, child) in &mut self.children {
+        for child in self.children.iter_mut() {
             if child.standing == Standing::Dormant {
                 child.standing = Standing::Running;
                 dormant.push(child.node.clone());
@@ -217,7 +243,7 @@ impl Links {
         dormant
     }
 
-    pub(super) fn child_nodes(&self) -> impl Iterator<Item = Arc<Node>> {
-        self.children.iter().map(|(_, child)| child.node.clone())
+    pub(super) fn child_nodes(&self) -> impl Iterator<Item = NodeRef> {
+        self.children.iter().map(|child| child.node.clone())
     }
 }

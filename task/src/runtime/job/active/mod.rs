@@ -5,7 +5,7 @@
 
 mod shared;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::task::Waker;
 use std::time::Instant;
 use std::{iter, ptr};
@@ -262,7 +262,7 @@ impl ActiveJob<'_> {
     pub(crate) fn existing_node(&self) -> Option<&Node> {
         match &self.trigger {
             Trigger::Task(task) => task.existing_node(),
-            _ => self.node.get().map(|node| &***node),
+            _ => self.node.get().map(|node| &**node),
         }
     }
 
@@ -274,18 +274,10 @@ impl ActiveJob<'_> {
         }
     }
 
-    /// [`Self::node`], to keep.
-    pub(crate) fn shared_node(&self) -> Arc<Node> {
-        match &self.trigger {
-            Trigger::Task(task) => task.shared_node(),
-            _ => Arc::clone(self.own_node()),
-        }
-    }
-
     /// The parent for work that begins beneath this job. What a destructor begins has none, so that
     /// the cancellation which is dropping the body does not stop it.
-    pub(crate) fn node_for_child(&self) -> Option<Arc<Node>> {
-        (!self.is_dropping_body()).then(|| self.shared_node())
+    pub(crate) fn node_for_child(&self) -> Option<&Node> {
+        (!self.is_dropping_body()).then(|| self.node())
     }
 
     fn own_node(&self) -> &Owned {
@@ -296,7 +288,7 @@ impl ActiveJob<'_> {
             Trigger::Shield => Owned::new(Node::shield(), None),
             _ => {
                 let parent = self.outer().and_then(|job| stack::ensure(|| job.node_for_child()));
-                Owned::new(Node::in_place(), parent.as_ref())
+                Owned::new(Node::in_place(), parent)
             }
         };
         node.watch(self);
