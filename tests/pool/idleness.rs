@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cotask::{CpuThreadPool, blocking_wait, current_executor};
+use cotask::{CpuThreadPool, blocking_wait, current_executor, scope};
 
 use crate::accounts::Accounts;
 use crate::fairness::ping_pong;
@@ -99,7 +99,7 @@ fn delay_of_a_steal(pool: &CpuThreadPool, accounts: Accounts, earlier_children: 
 fn an_idle_worker_takes_the_child_of_a_task_that_spins_within_milliseconds() {
     watchdog(|| {
         let (pool, accounts) = Accounts::of_a_pool(2);
-        // After a run of children that their own worker took at once, a lone one wakes nobody.
+        // After a run of children that their own worker took at once, a short queue wakes nobody.
         for earlier_children in [0, 100] {
             let mut delays = [(); 20].map(|()| {
                 thread::sleep(Duration::from_millis(2));
@@ -127,5 +127,24 @@ fn two_tasks_that_wake_each_other_do_not_wake_a_sleeper_each_time() {
         let allowed = rounds.get() / 100 + 4 * began.elapsed().as_millis() as usize;
         players.job().cancel();
         assert!(sleeps <= allowed, "{sleeps} sleeps in {} rounds", rounds.get());
+    });
+}
+
+#[test]
+#[cfg_attr(cotask_sanitize, ignore = "a round takes as long as a watch")]
+fn a_loop_of_scopes_with_two_small_children_does_not_wake_a_sleeper_each_time() {
+    const ROUNDS: usize = 50_000;
+    watchdog(|| {
+        let (pool, accounts) = Accounts::of_a_pool(WORKERS);
+        accounts.wait_for_silence();
+        let (began, before) = (Instant::now(), accounts.sleeps());
+        blocking_wait(pool.spawn(async {
+            for _ in 0..ROUNDS {
+                scope(|s| async move { _ = (s.launch(async {}), s.launch(async {})) }).await;
+            }
+        }));
+        let sleeps = accounts.sleeps() - before;
+        let allowed = ROUNDS / 100 + 4 * began.elapsed().as_millis() as usize;
+        assert!(sleeps <= allowed, "{sleeps} sleeps in {ROUNDS} rounds");
     });
 }

@@ -18,7 +18,7 @@ use {cotask_task::__internal::tokio_worker_flavor, tokio::runtime::RuntimeFlavor
 
 use super::local_queue::LocalQueue;
 use super::shared::Shared;
-use super::sleep::LastLook;
+use super::sleep::{LastLook, SHORT_QUEUE};
 
 /// How long a join waits before it tells the failure hook why.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -55,7 +55,7 @@ impl Shared {
         let has_fork = !is_watched && self.forks.may_have_work();
         if own.is_retired()
             || !self.injector.is_empty()
-            || longest > usize::from(is_watched)
+            || longest > if is_watched { SHORT_QUEUE } else { 0 }
             || has_fork
         {
             return LastLook::Work;

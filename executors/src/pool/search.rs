@@ -1,8 +1,8 @@
 //! How a worker gets runnables from outside its own queue.
 
-use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{hint, mem};
 
 use cotask_task::__internal::sync::{MODELLING, Spinner};
 use cotask_task::__internal::{Loan, Thief};
@@ -13,14 +13,12 @@ use super::local_queue::LocalQueue;
 use super::registry::Queues;
 use super::run_queue::RunQueue;
 use super::shared::Shared;
+use super::sleep::SHORT_QUEUE;
 
 /// How many runnables a worker moves from the injector to its queue at a time.
 pub(super) const BATCH: usize = 64;
 /// A look at another queue takes its cache line from a busy worker, so looks are this far apart.
 const BETWEEN_LOOKS: Duration = Duration::from_micros(4);
-/// A queue this short is stolen from only if it has not run empty between two looks. Otherwise its
-/// own worker is keeping up, and would be done with a runnable before a thief had fetched it.
-const SHORT_QUEUE: usize = 4;
 /// After this many looks at forks that came to nothing, a worker watches instead. Each look delays
 /// the thread that forks.
 const FRUITLESS_LOOKS: u8 = 6;
@@ -93,6 +91,9 @@ impl<'a> Search<'a> {
             }
             pool.sleep.sleep(watches, |is_watched| pool.last_look(own, is_watched));
             self.spinner.woke();
+            if watches && let Some(found) = self.look_afresh() {
+                break Some(found);
+            }
         };
         pool.sleep.end_search(|| {
             pool.registry.refresh(&mut self.queues);
@@ -144,6 +145,20 @@ impl<'a> Search<'a> {
         found
     }
 
+    /// Any busy queue runs empty during a watch, so what was seen before it shows nothing. This
+    /// takes a first look, and lasts until the second is due, however short the next spin is.
+    fn look_afresh(&mut self) -> Option<Work> {
+        self.seen.clear();
+        self.last_look = None;
+        let mut found = self.probe();
+        let began = Instant::now();
+        while found.is_none() && began.elapsed() < BETWEEN_LOOKS {
+            hint::spin_loop();
+            found = self.probe();
+        }
+        found
+    }
+
     /// Looks everywhere once, in the order of priority.
     fn probe(&mut self) -> Option<Work> {
         let injector = &self.pool.injector;
@@ -170,7 +185,7 @@ impl<'a> Search<'a> {
     }
 
     /// Steals a runnable to run now, and keeps the rest of the loot. Unless it `takes_any`, it
-    /// leaves short queues for the next look.
+    /// steals from a short queue only if that has not run empty between two looks.
     fn steal_one(&mut self, takes_any: bool) -> Option<Runnable> {
         let mut saw_churn = false;
         self.steal(|victim, seen| {

@@ -16,10 +16,10 @@
 //!
 //! # Watching
 //!
-//! Two tasks that wake each other keep one runnable in their worker's queue, and that worker is
-//! about to run it. Waking a sleeper each time would cost far more than the runnable. So a worker
-//! that has seen this *watches*: it sleeps for a moment only, and meanwhile a lone runnable wakes
-//! nobody.
+//! Two tasks that wake each other, or a loop that starts a few small children and awaits them, keep
+//! their worker's queue short, and that worker is about to run what is in it. No thief would take
+//! it, and waking one each time would cost far more than the runnables. So a worker that has seen
+//! this *watches*: it sleeps for a moment only, and meanwhile a short queue wakes nobody.
 
 use std::time::Duration;
 
@@ -28,7 +28,10 @@ use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use cotask_task::__internal::sync::{Condvar, Mutex, MutexGuard};
 use crossbeam_utils::CachePadded;
 
-/// The longest that a lone runnable waits for a watcher, if its own worker stays busy.
+/// A queue this short is left to its own worker, for as long as that keeps emptying it. The worker
+/// would be done with a runnable before a thief had fetched it.
+pub(super) const SHORT_QUEUE: usize = 4;
+/// The longest that a short queue waits for a watcher, if its own worker stays busy.
 const WATCH: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
@@ -59,13 +62,13 @@ impl Sleep {
     pub(super) fn announce_local(&self, length: usize) {
         if self.sleepers() > 0 {
             fence(SeqCst);
-            if length > 1 || !self.is_watched.load(Relaxed) {
+            if length > SHORT_QUEUE || !self.is_watched.load(Relaxed) {
                 self.wake_unless_searching();
             }
         }
     }
 
-    /// Wakes a worker if need be, after a fork has been offered. It counts as a lone runnable.
+    /// Wakes a worker if need be, after a fork has been offered. It counts as a short queue.
     pub(super) fn announce_fork(&self) {
         fence(SeqCst);
         if !self.is_watched.load(Relaxed) {
@@ -126,7 +129,7 @@ impl Sleep {
 
     /// Sleeps, unless `look` finds a reason not to. The caller is a searcher before and after.
     ///
-    /// `look` is told whether the worker will watch, in which case it may pass over lone runnables.
+    /// `look` is told whether the worker will watch, in which case it may pass over short queues.
     /// It runs under the lock, so no sleeper can get up meanwhile.
     pub(super) fn sleep(&self, wants_to_watch: bool, look: impl FnOnce(bool) -> LastLook) {
         let mut wakeups = self.wakeups.lock();
