@@ -231,7 +231,9 @@ impl<'a> Search<'a> {
     fn is_time_to_look(&mut self) -> bool {
         self.pool.registry.refresh(&mut self.queues);
         // Not `len() < 2`: a queue leaves the list a moment before it is retired.
-        if self.queues.iter().all(|queue| Arc::ptr_eq(queue, self.own)) {
+        let is_alone = self.queues.iter().all(|queue| Arc::ptr_eq(queue, self.own));
+        // A thread that has given up its queue may still offer a fork.
+        if is_alone && !self.pool.forks.may_have_work() {
             return false;
         }
         let now = Instant::now();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{hint, iter};
+use std::{hint, iter, mem};
 
 use super::{ForkRegistry, fence};
 use crate::failure::Exception;
@@ -48,6 +48,11 @@ pub(super) struct RecordRef(pub(super) NonNull<Record>);
 // SAFETY: the fields that change are atomic, and `split` requires the rest to be shareable.
 unsafe impl Send for RecordRef {}
 
+/// The records that a loan descends from, each with the address of its deque. It has only the newest
+/// of each deque, since an owner cannot wait for an older one until that is closed.
+#[derive(Default)]
+pub(super) struct Lineage(Vec<(usize, RecordRef)>);
+
 /// The alignment keeps other threads' data off the line that the owner writes at each fork.
 #[repr(align(128))]
 pub(super) struct Deque {
@@ -65,8 +70,8 @@ struct State {
     listed: Vec<(RecordRef, Instant)>,
     /// How many of the oldest have nothing more to offer.
     exhausted: usize,
-    /// The records whose loans this thread is running.
-    borrowed: Vec<RecordRef>,
+    /// That of the innermost loan that this thread is running, and so of all that it offers.
+    lineage: Lineage,
     /// What has unwound out of loans from this thread.
     panics: Vec<(RecordRef, Exception)>,
     is_owner_asleep: bool,
@@ -98,6 +103,18 @@ impl Record {
 
     fn offer(&self) -> Range<usize> {
         self.next.load(Relaxed)..self.end()
+    }
+}
+
+impl Lineage {
+    fn contains(&self, record: RecordRef) -> bool {
+        self.0.iter().any(|&(_, ancestor)| ancestor == record)
+    }
+
+    fn followed_by(&self, lender: &Deque, record: RecordRef) -> Self {
+        let lender = ptr::from_ref(lender).addr();
+        let others = self.0.iter().copied().filter(|&(deque, _)| deque != lender);
+        Self(others.chain([(lender, record)]).collect())
     }
 }
 
@@ -214,11 +231,11 @@ impl Deque {
         panics.into_iter().next().map(|(_, panic)| panic)
     }
 
-    /// Runs `work`, which must not unwind, as a loan of `record` from another deque.
-    pub(super) fn borrow<R>(&self, record: RecordRef, work: impl FnOnce() -> R) -> R {
-        self.state.lock().borrowed.push(record);
+    /// Runs `work`, which must not unwind, as a loan from another deque.
+    pub(super) fn borrow<R>(&self, lineage: Lineage, work: impl FnOnce() -> R) -> R {
+        let outer = mem::replace(&mut self.state.lock().lineage, lineage);
         let result = work();
-        self.state.lock().borrowed.pop();
+        self.state.lock().lineage = outer;
         result
     }
 }
@@ -230,10 +247,13 @@ impl Deque {
     }
 
     /// Borrows half of the oldest offer, if that is ripe. With `ancestor`, it does so only if the
-    /// deque's thread is running a loan of that record.
-    pub(super) fn steal(&self, ancestor: Option<RecordRef>) -> Option<(RecordRef, Range<usize>)> {
+    /// offer descends from that record.
+    pub(super) fn steal(
+        &self,
+        ancestor: Option<RecordRef>,
+    ) -> Option<(RecordRef, Range<usize>, Lineage)> {
         let mut state = self.state.lock();
-        if self.is_quiet() || ancestor.is_some_and(|record| !state.borrowed.contains(&record)) {
+        if self.is_quiet() || ancestor.is_some_and(|record| !state.lineage.contains(record)) {
             return None;
         }
         self.handshake();
@@ -246,7 +266,7 @@ impl Deque {
             loan
         };
         self.flags.fetch_and(!(ALERT | ACKNOWLEDGED), Release);
-        loan
+        loan.map(|(record, items)| (record, items, state.lineage.followed_by(self, record)))
     }
 
     /// # Safety
@@ -262,9 +282,9 @@ impl Deque {
         }
     }
 
-    /// Sends the thread down its slow path, if it is running a loan of `record`.
+    /// Sends the thread down its slow path, if what it is running descends from `record`.
     pub(super) fn interrupt_borrower(&self, record: RecordRef) {
-        if self.state.lock().borrowed.contains(&record) {
+        if self.state.lock().lineage.contains(record) {
             self.interrupter.iter().for_each(|thread| _ = thread.raise());
         }
     }

@@ -20,9 +20,10 @@
 //!
 //! # Waiting
 //!
-//! An owner that waits for a loan steals only from the threads that are running its loans. All that
-//! they offer descends from those loans: offers go oldest first, so a thread has none left when it
-//! begins to wait. Unrelated work would tie up the owner's stack, and could wait for its locks.
+//! An owner that waits for a loan steals only from the threads that are running its loans, or loans
+//! of theirs in turn. All that they offer descends from those loans: offers go oldest first, so a
+//! thread has none left when it begins to wait. Unrelated work would tie up the owner's stack, and
+//! could wait for its locks.
 
 mod deque;
 mod fence;

@@ -10,7 +10,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::deque::{Deque, RIPE, Record, RecordRef};
+use super::deque::{Deque, Lineage, RIPE, Record, RecordRef};
 use super::wait::wait_for_loans;
 use crate::context::{self, TaskContext};
 use crate::failure::catch;
@@ -57,6 +57,7 @@ pub struct Loan {
     lender: Arc<Deque>,
     record: RecordRef,
     items: Range<usize>,
+    lineage: Lineage,
 }
 
 /// Runs `work` with `deque`, which the calling thread has made, as the place for its records.
@@ -195,17 +196,17 @@ impl<'a, T> Iterator for Claims<'a, T> {
 impl Loan {
     /// See [`Deque::steal`].
     pub(super) fn take(lender: &Arc<Deque>, ancestor: Option<RecordRef>) -> Option<Self> {
-        let (record, items) = lender.steal(ancestor)?;
-        Some(Self { lender: lender.clone(), record, items })
+        let (record, items, lineage) = lender.steal(ancestor)?;
+        Some(Self { lender: lender.clone(), record, items, lineage })
     }
 
     /// Runs it on the calling thread, whose deque is `own`. Returns whether that took long enough
     /// to be worth the steal.
     pub(super) fn run(self, own: &Deque) -> bool {
-        let (Self { lender, record, items }, began) = (self, Instant::now());
+        let (Self { lender, record, items, lineage }, began) = (self, Instant::now());
         // SAFETY: this is the loan, so by rule 4 the record is alive until it is returned.
         unsafe {
-            let ran = own.borrow(record, || catch(|| (record.0.as_ref().run)(record, items)));
+            let ran = own.borrow(lineage, || catch(|| (record.0.as_ref().run)(record, items)));
             lender.return_loan(record, ran.err());
         }
         MODELLING || began.elapsed() >= RIPE

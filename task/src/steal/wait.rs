@@ -18,48 +18,87 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
 pub(super) extern "C" fn wait_for_loans(own: &Deque, record: &Record, this: RecordRef) {
     own.unlist(record);
-    let mut sleep = Duration::ZERO;
-    let mut last_look = None;
+    let mut wait = Wait { own, record, this, sleep: Duration::ZERO, last_look: None };
     while record.has_loans() {
-        let is_yielding = preempt::must_recall_thieves(sleep == LONGEST_SLEEP);
-        if is_yielding {
-            own.registry.deques().iter().for_each(|thief| thief.interrupt_borrower(this));
+        match wait.find_help() {
+            Some(loan) => wait.help(loan),
+            None => wait.idle(),
         }
-        let mut look = || {
-            if !record.has_loans() {
-                return Some(None);
-            }
-            let is_time = last_look.is_none_or(|last: Instant| last.elapsed() >= RIPE);
-            if is_yielding || !is_time {
-                return None;
-            }
-            let loan = own.registry.steal(own, Some(this));
-            last_look = (!MODELLING).then(Instant::now);
-            loan.map(Some)
+    }
+}
+
+struct Wait<'a> {
+    own: &'a Deque,
+    record: &'a Record,
+    this: RecordRef,
+    /// How long the last sleep was, or zero if help has been worth giving since.
+    sleep: Duration,
+    last_look: Option<Instant>,
+}
+
+impl Wait<'_> {
+    /// Looks for part of what the thieves have taken. Until the first sleep, it spins.
+    fn find_help(&mut self) -> Option<Loan> {
+        let (may_steal, spins) = (!self.recall_thieves(), self.sleep.is_zero());
+        let mut look = || match self.record.has_loans() {
+            true => may_steal.then(|| self.steal())?.map(Some),
+            false => Some(None),
         };
-        let found: Option<Option<Loan>> =
-            if sleep.is_zero() { Spinner::new().spin(look) } else { look() };
-        match found {
-            Some(None) => {}
-            Some(Some(loan)) => {
-                if loan.run(own) {
-                    sleep = Duration::ZERO;
-                } else {
-                    sleep = SHORTEST_SLEEP;
-                    own.sleep(record, Some(sleep));
-                }
-            }
-            None if MODELLING => own.sleep(record, None),
-            // The thieves are in long leaves. Another thread takes this one's place in the pool.
-            None if sleep == LONGEST_SLEEP && preempt::has_waiting_work() => block_in_place(|| {
-                while record.has_loans() {
-                    own.sleep(record, None);
-                }
-            }),
-            None => {
-                sleep = (2 * sleep).clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
-                own.sleep(record, Some(sleep));
-            }
+        if spins { Spinner::new().spin(look) } else { look() }.flatten()
+    }
+
+    /// Each look delays a thief, so they are spaced out.
+    fn steal(&mut self) -> Option<Loan> {
+        if self.last_look.is_some_and(|last| last.elapsed() < RIPE) {
+            return None;
         }
+        let loan = self.own.registry.steal(self.own, Some(self.this));
+        self.last_look = (!MODELLING).then(Instant::now);
+        loan
+    }
+
+    fn help(&mut self, loan: Loan) {
+        if loan.run(self.own) {
+            self.sleep = Duration::ZERO;
+        } else {
+            self.sleep_for(SHORTEST_SLEEP);
+        }
+    }
+
+    fn idle(&mut self) {
+        if !self.record.has_loans() {
+            return;
+        }
+        if MODELLING {
+            self.own.sleep(self.record, None);
+        } else if self.sleep == LONGEST_SLEEP && preempt::has_waiting_work() {
+            self.give_up_place();
+        } else {
+            self.sleep_for((2 * self.sleep).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+        }
+    }
+
+    /// The thieves are in long leaves, so another thread takes this one's place in the pool.
+    fn give_up_place(&mut self) {
+        block_in_place(|| {
+            while self.record.has_loans() {
+                self.recall_thieves();
+                self.sleep_for(LONGEST_SLEEP);
+            }
+        });
+    }
+
+    /// Interrupts the thieves if the task must yield, and returns whether it must.
+    fn recall_thieves(&self) -> bool {
+        let must_yield = preempt::must_recall_thieves(self.sleep == LONGEST_SLEEP);
+        if must_yield {
+            self.own.registry.deques().iter().for_each(|thief| thief.interrupt_borrower(self.this));
+        }
+        must_yield
+    }
+
+    fn sleep_for(&mut self, limit: Duration) {
+        self.sleep = limit;
+        self.own.sleep(self.record, Some(limit));
     }
 }
