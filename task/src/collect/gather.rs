@@ -11,10 +11,10 @@ use super::round::{Judge, Round, copy};
 use super::row::{at, each};
 use super::tally::{Counts, LastPoll, Tally};
 use crate::failure::{catch, contain};
-use crate::frame;
 use crate::runtime::current;
 use crate::runtime::job::ActiveJob;
 use crate::runtime::park::park;
+use crate::{frame, steal};
 
 /// Gives a slot whose child has an output a new child, and returns whether it had one to give.
 pub(super) type Refill<'a, F> = &'a mut dyn FnMut(usize, Pin<&mut Child<F>>) -> bool;
@@ -119,6 +119,7 @@ impl Gather {
                 }
                 let wants_to_start = !has_failed && counts.turns.has_unstarted();
                 if self.tally().is_paused() {
+                    steal::end_recall();
                     break;
                 }
                 is_held_back = wants_to_start && self.round(outer, slots).is_held_back();

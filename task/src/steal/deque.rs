@@ -205,6 +205,11 @@ impl Deque {
         record.claimants.fetch_sub(1, Relaxed);
     }
 
+    /// Whether the thread has a record, or is running a loan.
+    pub(super) fn is_in_fork(&self) -> bool {
+        !self.newest.load(Relaxed).is_null() || !self.state.lock().lineage.0.is_empty()
+    }
+
     /// Tells thieves not to look, for a thread that has no record.
     pub(super) fn rest(&self) {
         if !self.is_quiet() {

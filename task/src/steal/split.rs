@@ -71,6 +71,14 @@ pub(crate) fn is_enrolled() -> bool {
     !DEQUE.with(Cell::get).is_null()
 }
 
+/// Lends the calling thread's deque, if it has one.
+pub(super) fn with_own_deque(borrower: impl FnOnce(&Deque)) {
+    // SAFETY: the pointer is null or valid, as `DEQUE` says.
+    if let Some(deque) = unsafe { DEQUE.with(Cell::get).as_ref() } {
+        borrower(deque);
+    }
+}
+
 /// Has `visitor` go through `items`, numbered from `first`, on this thread and on any that steal from
 /// it. A thief runs beneath the caller's frame and in its context, but in no job.
 ///

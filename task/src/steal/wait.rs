@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::Loan;
 use super::deque::{Deque, RIPE, Record, RecordRef};
+use super::split::with_own_deque;
 use crate::runtime::blocked::block_in_place;
-use crate::runtime::preempt;
+use crate::runtime::job::ActiveJob;
+use crate::runtime::{current, preempt};
 use crate::sync::{MODELLING, Spinner};
 
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
@@ -25,6 +27,21 @@ pub(super) extern "C" fn wait_for_loans(own: &Deque, record: &Record, this: Reco
             None => wait.idle(),
         }
     }
+    end_recall();
+}
+
+/// Lets thieves stay again, once the outermost fork of a task that was yielding has none. The poll
+/// may go on, as when a timeout drops that fork, and the next fork must not lose its thieves.
+#[cold]
+pub(crate) fn end_recall() {
+    current::with_job(|job| {
+        let Some(root) = job.map(ActiveJob::root).filter(|root| root.is_yielding()) else { return };
+        with_own_deque(|own| {
+            if !own.is_in_fork() {
+                root.end_yielding();
+            }
+        });
+    });
 }
 
 struct Wait<'a> {

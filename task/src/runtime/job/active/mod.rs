@@ -90,6 +90,10 @@ impl<'a> Root<'a> {
         self.is_yielding.store(true, Relaxed);
     }
 
+    pub(crate) fn end_yielding(&self) {
+        self.is_yielding.store(false, Relaxed);
+    }
+
     /// Tells this poll from any other recent one.
     pub(crate) fn id(&self) -> u32 {
         static NEXT: AtomicU32 = AtomicU32::new(1);
