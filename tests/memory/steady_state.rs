@@ -2,7 +2,10 @@
 
 use std::hint::black_box;
 
-use cotask::{CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, yield_now};
+use cotask::{
+    CpuThreadPool, ScopedTask, Task, TaskExt, blocking_wait, collect_tuple, fork_join, fork_reduce,
+    yield_now,
+};
 
 use crate::meter::calls;
 use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, nested, sum};
@@ -85,6 +88,19 @@ fn a_task_that_is_dropped_unstarted_calls_no_allocator() {
 #[test]
 fn suspending_and_await_try_call_no_allocator() {
     assert_no_calls(|| beneath(2, Task::new(yield_now())).await_try());
+}
+
+#[test]
+fn a_fork_that_is_not_stolen_calls_no_allocator() {
+    assert_no_calls(|| async {
+        fork_join(sum(3), fork_join(sum(2), async { 1 })).await;
+        fork_reduce((0..8).map(sum), || 0, |left, right| left + right).await
+    });
+}
+
+#[test]
+fn a_collect_of_a_tuple_of_ready_children_calls_no_allocator() {
+    assert_no_calls(|| collect_tuple((sum(3), async { 'a' }, Task::ready(1))));
 }
 
 #[test]
