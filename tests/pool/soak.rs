@@ -6,14 +6,16 @@
 
 use std::future::pending;
 use std::panic::resume_unwind;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use cotask::{
-    AsyncScope, CancellationToken, CpuThreadPool, ExecutorRef, Priority, SerialExecutor, Task,
-    TaskExt, blocking_wait, collect_all, collect_any, scope, set_failure_hook, sleep, timeout,
-    yield_now,
+    AsyncScope, CancellationToken, CpuThreadPool, ExecutorRef, LocalTask, Priority, SerialExecutor,
+    Task, TaskExt, blocking_wait, collect_all, collect_any, collect_tuple, fork_all, fork_join,
+    fork_reduce, scope, set_failure_hook, sleep, timeout, try_fork_join, yield_now,
 };
 use fastrand::Rng;
+use futures::FutureExt;
 
 use crate::support::process::own_figure;
 use crate::support::tally::Tally;
@@ -54,7 +56,7 @@ impl World {
     async fn branch(&self, depth: u32, random: &mut Rng) {
         let [left, right] = [(); 2].map(|()| self.task(depth, random.u64(..)));
         let executor = self.executor(random);
-        match random.u32(..8) {
+        match random.u32(..12) {
             0 => left.schedule_on(executor).await,
             1 => drop(left.schedule_on(executor).start().await_try().await),
             2 => drop(collect_all([left.schedule_on(executor), right.schedule_on(executor)]).await),
@@ -62,6 +64,15 @@ impl World {
             4 => drop(timeout(moment(random), then_hang(left)).await),
             5 => scope(|s| async move { drop([s.launch(left), s.launch(right)]) }).await,
             6 => left.shield().await,
+            7 => _ = fork_join(left, right).await,
+            8 => drop(fork_all([left, right].map(|task| task.schedule_on(executor))).await),
+            9 => _ = try_fork_join(left.map(Ok), right.map(Err::<(), _>)).await,
+            10 => {
+                let leaves = (0..random.u64(..12)).map(|_| random.u64(..)).map(|seed| async move {
+                    leaf(&mut Rng::with_seed(seed)).await;
+                });
+                fork_join(left, fork_reduce(leaves, || (), |(), ()| ())).await;
+            }
             _ => {
                 let cleaned_up = self.cleaned_up.clone();
                 self.armed.bump();
@@ -77,6 +88,17 @@ impl World {
 
 fn moment(random: &mut Rng) -> Duration {
     Duration::from_micros(random.u64(..300))
+}
+
+/// `task` beneath `depth` tasks that are not `Send`.
+fn local(shared: Rc<()>, depth: u32, task: Task<()>) -> LocalTask<'static, ()> {
+    LocalTask::new(async move {
+        match depth {
+            0 => task.await,
+            _ => _ = collect_tuple((local(shared.clone(), depth - 1, task), yield_now())).await,
+        }
+        drop(shared);
+    })
 }
 
 async fn then_hang(task: Task<()>) {
@@ -108,10 +130,11 @@ fn round(pool: &CpuThreadPool, other: &CpuThreadPool, server: &AsyncScope, seed:
     let mut handles = Vec::new();
     for _ in 0..TASKS_PER_ROUND {
         let task = world.task(random.u32(..6), random.u64(..));
-        handles.push(match random.u32(..4) {
+        handles.push(match random.u32(..5) {
             0 => pool.spawn(task),
             1 => server.spawn(task),
             2 => pool.run(|| blocking_wait(task)),
+            3 => pool.run(|| blocking_wait(local(Rc::new(()), 3, task))),
             _ => {
                 let token = token.child();
                 pool.spawn(async { _ = task.with_cancellation(token).await })
