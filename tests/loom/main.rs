@@ -18,6 +18,7 @@ mod cancellation;
 mod clean_up;
 mod collects;
 mod dependents;
+mod forks;
 mod handles;
 mod pool;
 mod promises;
