@@ -1,4 +1,4 @@
-//! The `tour`, `evaluate` and `stream` examples, run as a user would run them.
+//! The `tour`, `evaluate`, `parallel` and `stream` examples, run as a user would run them.
 
 use std::process::{Command, Output};
 
@@ -34,6 +34,12 @@ fn the_tour_shows_what_it_says() {
 fn stream_delivers_every_entry_from_both_depths() {
     let lines = [100, 10_000].map(|depth| format!("depth {depth}: 200000 files hold 19999900000 "));
     assert_prints(run("stream", &[]), &[&lines[0], &lines[1]]);
+}
+
+#[test]
+fn parallel_finds_the_repeat_that_its_text_has() {
+    let lines = ["sorted 200000 suffixes", "the longest repeat has 64 letters, at 1000 and 150000"];
+    assert_prints(run("parallel", &[]), &lines);
 }
 
 #[test]
