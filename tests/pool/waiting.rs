@@ -164,8 +164,10 @@ fn a_task_from_outside_waits_for_one_of_many_slow_siblings() {
 
 #[test]
 fn a_task_that_is_queued_beneath_an_endless_recursion_gets_a_turn() {
+    const LEVELS: usize = if cfg!(cotask_sanitize) { 6 } else { 20 };
+
     /// Each level starts the next, and then a task that has to run.
-    fn nest(levels: u32, reached: mpsc::Sender<()>) -> Task<()> {
+    fn nest(levels: usize, reached: mpsc::Sender<()>) -> Task<()> {
         Task::new(scope(move |s| async move {
             s.launch(match levels {
                 1 => tree(60, Tally::default()),
@@ -177,8 +179,8 @@ fn a_task_that_is_queued_beneath_an_endless_recursion_gets_a_turn() {
     watchdog(|| {
         for priority in [Priority::Low, Priority::Normal, Priority::High] {
             let (pool, (sender, reached)) = (CpuThreadPool::new(1), mpsc::channel());
-            pool.with_priority(priority).spawn(nest(20, sender));
-            assert_eq!(reached.iter().take(20).count(), 20);
+            pool.with_priority(priority).spawn(nest(LEVELS, sender));
+            assert_eq!(reached.iter().take(LEVELS).count(), LEVELS);
             pool.shutdown();
         }
     });

@@ -2,9 +2,9 @@
 
 use cotask::{Task, task};
 
-/// More levels of direct awaits than the trampoline polls on the native stack, even when optimised.
+/// More levels of direct awaits than the trampoline polls on the native stack.
 /// What is beneath so many is polled by its driver.
-pub const TRAMPOLINED_DEPTH: usize = if cfg!(miri) { 100 } else { 2500 };
+pub const TRAMPOLINED_DEPTH: usize = super::scaled(if cfg!(debug_assertions) { 400 } else { 2500 });
 
 /// The sum of `1..=n`, in `n + 1` levels of direct awaits.
 #[task]

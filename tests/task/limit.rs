@@ -33,9 +33,15 @@ fn assert_overflows(result: Try<usize>, function: &str, limit: &str) {
 
 #[track_caller]
 fn check(runaway: fn() -> Task<usize>, function: &'static str) {
+    // Under a sanitizer only frames count, and each rethrow takes time in proportion to the stack.
+    let (limit, in_words) = if cfg!(cotask_sanitize) {
+        (32 << 10, "32768 bytes (32 KiB)")
+    } else {
+        (LIMIT, "1048576 bytes (1 MiB)")
+    };
     small_stack(move || {
-        let result = blocking_wait(runaway().with_stack_limit(LIMIT).await_try());
-        assert_overflows(result, function, "1048576 bytes (1 MiB)");
+        let result = blocking_wait(runaway().with_stack_limit(limit).await_try());
+        assert_overflows(result, function, in_words);
     });
 }
 

@@ -86,6 +86,7 @@ fn levels_with_large_stack_frames_do_not_overflow() {
 }
 
 #[test]
+#[cfg_attr(cotask_sanitize, ignore = "stacks do not grow")]
 fn a_task_and_its_destructors_have_room_for_ordinary_calls_at_any_depth() {
     const ROOM: usize = 250 << 10;
     at_every_depth(|depth| {
