@@ -261,10 +261,12 @@ impl Deque {
         if self.is_quiet() || ancestor.is_some_and(|record| !state.lineage.contains(record)) {
             return None;
         }
+        // An owner that is slow to answer is in a long leaf, so its offers ripen meanwhile.
+        let now = Instant::now();
         self.handshake();
         // SAFETY: we hold the lock, and have shaken hands.
         let loan = unsafe {
-            state.list(self.newest.load(Acquire));
+            state.list(self.newest.load(Acquire), now);
             let loan = state.lend();
             let has_more = state.skip_exhausted_for_offer();
             self.set_quiet(&state, !has_more);
@@ -316,8 +318,8 @@ impl Deque {
 /// Each of these requires the lock and a handshake, which keep the records alive by rule 3.
 impl State {
     /// Lists `newest` and the records before it. Each is visited once, however many steals follow.
-    unsafe fn list(&mut self, newest: *mut Record) {
-        let (known, now) = (self.listed.len(), Instant::now());
+    unsafe fn list(&mut self, newest: *mut Record, now: Instant) {
+        let known = self.listed.len();
         // SAFETY: passed on from the caller.
         unsafe {
             let records =

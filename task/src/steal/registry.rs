@@ -83,7 +83,7 @@ impl Thief {
         self.own.rest();
     }
 
-    /// Takes part of a fork. Only what an earlier call has seen is taken, so it may take two.
+    /// Takes part of a fork. An offer must last a moment first, so it may take two calls.
     pub fn steal(&self) -> Option<Loan> {
         self.own.registry.steal(&self.own, None)
     }
