@@ -102,31 +102,31 @@ fn check_goes_depth_first(form: Form) {
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it needs a large tree")]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "it needs a large tree")]
 fn a_tree_of_scopes_goes_depth_first() {
     check_goes_depth_first(by_scope);
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it needs a large tree")]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "it needs a large tree")]
 fn a_tree_of_scheduled_collects_goes_depth_first() {
     check_goes_depth_first(by_scheduled_collect);
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it needs a large tree")]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "it needs a large tree")]
 fn a_tree_of_started_tasks_goes_depth_first() {
     check_goes_depth_first(by_start_awaiting_the_newest_first);
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it needs a large tree")]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "it needs a large tree")]
 fn a_tree_of_detached_tasks_goes_depth_first() {
     check_goes_depth_first(by_detached_spawns);
 }
 
 #[test]
-#[cfg_attr(miri, ignore = "it needs a large tree")]
+#[cfg_attr(any(miri, cotask_sanitize), ignore = "it needs a large tree")]
 fn a_tree_whose_leaves_each_outlast_a_time_slice_goes_depth_first() {
     fn slowly(node: Node) -> Task<()> {
         Task::new(async move {

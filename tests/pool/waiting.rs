@@ -164,11 +164,13 @@ fn a_task_from_outside_waits_for_one_of_many_slow_siblings() {
 
 #[test]
 fn a_task_that_is_queued_beneath_an_endless_recursion_gets_a_turn() {
-    const LEVELS: usize = if cfg!(cotask_sanitize) { 6 } else { 20 };
+    const LEVELS: usize = 20;
 
     /// Each level starts the next, and then a task that has to run.
     fn nest(levels: usize, reached: mpsc::Sender<()>) -> Task<()> {
         Task::new(scope(move |s| async move {
+            // Slices end on the way down, so there is more than one stack.
+            std::thread::sleep(std::time::Duration::from_micros(400));
             s.launch(match levels {
                 1 => tree(60, Tally::default()),
                 _ => nest(levels - 1, reached.clone()),

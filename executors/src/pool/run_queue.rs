@@ -10,15 +10,15 @@
 //!   FIFO then have their turn, and after them the stack that has been parked longest.
 //!
 //! That leaves the runnables at the bottom of a stack, which could wait for as long as the
-//! recursion above them lasts. The end of a slice therefore also *splits* the stack: it moves some
+//! recursion above them lasts. The end of a slice therefore also *splits* a stack: it moves some
 //! of them to the FIFO. Each may be the root of another large recursion, and if all were started in
 //! time the order would be breadth first again. So a split that has added to the parked stacks
 //! delays the next by the square of their number, in slices. One recursion then has about 15 stacks
 //! after a second, and 200 after an hour.
 
 use std::collections::VecDeque;
-use std::mem;
 use std::time::Instant;
+use std::{iter, mem};
 
 use cotask_task::Runnable;
 
@@ -60,6 +60,8 @@ struct Split {
     time: Instant,
     /// How many stacks were parked just before it.
     parked: usize,
+    /// The turn of the stack that it split.
+    turn: Option<Instant>,
 }
 
 impl RunQueue {
@@ -119,16 +121,14 @@ impl RunQueue {
     /// Lets the rest of the queue go ahead of the stack. Returns whether a split was due, which is
     /// also when the queue can afford to take on more roots from elsewhere.
     pub(super) fn end_slice(&mut self, now: Instant) -> bool {
+        if self.stack.turn.is_none() {
+            self.stack.turn = Some(now);
+        }
         let is_round_over = self.is_round_over();
         // Until the round is over, the last split has not shown how many stacks it adds.
         let splits = (is_round_over || self.parked.is_empty()) && self.is_split_due(now);
         if splits {
-            self.last_split = Some(Split { time: now, parked: self.parked.len() });
-            let shallowest = self.stack.shallowest_len();
-            // A stack of one level is being run in order, and starves nothing.
-            if shallowest < self.stack.len() {
-                self.fifo.extend(self.stack.take_shallowest(half(shallowest)));
-            }
+            self.split(now);
         }
         if !self.stack.is_empty() && !self.has_only_stack() {
             self.parked_len += self.stack.len();
@@ -138,6 +138,29 @@ impl RunQueue {
             self.round = self.fifo.len();
         }
         splits
+    }
+
+    /// Splits the stack that has waited longest for that. It keeps its turn until a split of it has
+    /// added to the parked stacks, so that all its short tasks get out.
+    fn split(&mut self, now: Instant) {
+        let parked = self.parked.len();
+        let spent = self.last_split.filter(|last| parked > last.parked).and_then(|last| last.turn);
+        let stacks = iter::once(&mut self.stack).chain(&mut self.parked);
+        let candidates = stacks.filter_map(|stack| {
+            if stack.turn == spent {
+                stack.turn = Some(now);
+            }
+            // A stack of one level is being run in order, and starves nothing.
+            (stack.shallowest_len() < stack.len()).then_some(stack)
+        });
+        let victim = candidates.min_by_key(|stack| stack.turn);
+        self.last_split =
+            Some(Split { time: now, parked, turn: victim.as_ref().and_then(|stack| stack.turn) });
+        if let Some(stack) = victim {
+            let count = half(stack.shallowest_len());
+            self.fifo.extend(stack.take_shallowest(count));
+        }
+        self.parked_len = self.parked.iter().map(Stack::len).sum();
     }
 
     /// Moves runnables to `loot`: half of the FIFO, or else half of a stack's shallowest level.

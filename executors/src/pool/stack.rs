@@ -1,6 +1,7 @@
 //! The waiting runnables of one recursive fan-out, deepest first.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use cotask_task::Runnable;
 
@@ -16,6 +17,8 @@ const KEPT_CAPACITY: usize = 256;
 /// taken for its parent, one level up. A wrong guess changes only the order.
 #[derive(Default)]
 pub(super) struct Stack {
+    /// Since when it has waited to be split.
+    pub(super) turn: Option<Instant>,
     /// `levels[n]` holds depth `n + 1`. Those beyond `levels[depth]` are empty.
     levels: VecDeque<VecDeque<Runnable>>,
     /// The depth of the running task. That of the tree's root is 0.
