@@ -33,7 +33,7 @@ fn a_running_task_goes_on_to_its_next_real_suspension() {
         let token = CancellationToken::new();
         let task = async {
             token.cancel();
-            beneath(TRAMPOLINED_DEPTH, log.note("ready child")).await;
+            beneath(1, log.note("ready child")).await;
             log.push("between");
             yield_now().await;
             log.push("resumed");
@@ -94,7 +94,7 @@ fn a_task_can_ask_whether_it_is_cancelled() {
             let before = (is_cancelled(), check_cancelled());
             token.cancel();
             let ask = Task::new(async { (is_cancelled(), check_cancelled()) });
-            [before, beneath(TRAMPOLINED_DEPTH, ask).await]
+            [before, beneath(1, ask).await]
         };
         let answers = task.with_cancellation(token.clone()).await.unwrap();
         assert_eq!(answers, [(false, Ok(())), (true, Err(Cancelled))]);
