@@ -91,19 +91,17 @@ fn suspending_and_await_try_call_no_allocator() {
     assert_no_calls(|| beneath(2, Task::new(yield_now())).await_try());
 }
 
-/// The children are not tasks. One that starts at the end of the trampoline's window may clone its
-/// waker, and the fork then makes real ones.
 #[test]
 fn a_fork_that_is_not_stolen_calls_no_allocator() {
     assert_no_calls(|| async {
-        fork_join(async { 'a' }, fork_join(ready(1), ready(2))).await;
-        fork_reduce((0..8).map(ready), || 0, |left, right| left + right).await
+        fork_join(async { 'a' }, fork_join(sum(3), ready(2))).await;
+        fork_reduce((0..8).map(sum), || 0, |left, right| left + right).await
     });
 }
 
 #[test]
 fn a_collect_of_a_tuple_of_ready_children_calls_no_allocator() {
-    assert_no_calls(|| collect_tuple((ready(1), async { 'a' }, ready(()))));
+    assert_no_calls(|| collect_tuple((sum(1), async { 'a' }, ready(()))));
 }
 
 #[test]

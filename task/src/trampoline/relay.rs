@@ -12,6 +12,8 @@ use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
 use crate::failure::contain;
+use crate::runtime::current;
+use crate::runtime::job::ActiveJob;
 use crate::stack;
 use crate::sync::{per_thread, with_replaced};
 
@@ -46,14 +48,20 @@ pub(super) fn with_relay<R>(
     let mut needs_relay = relay.is_some();
     match LAST.with(Cell::get) {
         Some(last) if !needs_relay && here.stack < last.stack + SPACING => here = last,
-        // A waker with no data leads nowhere.
-        Some(last) => needs_relay |= here.waker != last.waker && !here.waker.is_null(),
+        Some(last) => needs_relay |= here.waker != last.waker && may_recurse(cx.waker()),
         None => {}
     }
     let relayed = needs_relay.then(|| Relay::waker_for(relay, cx.waker()));
     here.waker = relayed.as_ref().map_or(here.waker, Waker::data);
     let mut cx = Context::from_waker(relayed.as_ref().unwrap_or(cx.waker()));
     LAST.with(|last| with_replaced(last, Some(here), || poll(&mut cx)))
+}
+
+/// A waker with no data leads nowhere, and those of a collect make sure of the stack themselves.
+fn may_recurse(waker: &Waker) -> bool {
+    let is_of_collect =
+        |job: &ActiveJob<'_>| job.is_child_of_collect() && job.waker().will_wake(waker);
+    !waker.data().is_null() && !current::with_job(|job| job.is_some_and(is_of_collect))
 }
 
 impl Relay {

@@ -441,6 +441,10 @@ impl ActiveJob<'_> {
             .for_each(|job| job.has_had_whole_slice.store(true, Relaxed));
     }
 
+    pub(crate) fn is_child_of_collect(&self) -> bool {
+        matches!(self.trigger, Trigger::Sibling { .. })
+    }
+
     /// Whether a child of the same collect or scope needs this thread.
     pub(crate) fn has_woken_sibling(&self) -> bool {
         match self.trigger {
