@@ -237,7 +237,7 @@ impl<T> Drop for Guarded<T> {
         self.stop_body.iter().for_each(CancellationToken::cancel);
         current::with_job(|job| {
             if self.phase == Phase::RunningOnlyCleanUp {
-                job.into_iter().for_each(ActiveJob::mark_restless);
+                job.into_iter().for_each(ActiveJob::mark_rearmed);
             }
             (self.abandon)(work, due, job);
         });

@@ -9,7 +9,7 @@
 //!
 //! 1. The current frame is the base, or a frame whose poll is under way further up the stack, or
 //!    one that such a poll has lent to [`with_current`]. So it is alive, and so are all above it.
-//!    The same goes for the landmark.
+//!    The same goes for the upper root.
 //! 2. That holds only while polls nest, which stackful coroutines can break. Each poll checks as it
 //!    ends, before any frame could be freed while the list still names it.
 #![allow(unsafe_code)]
@@ -27,13 +27,13 @@ use crate::sync::{Replaced, abort_as_not_nested, per_thread, with_replaced};
 /// Large enough that few awaits meet its end, and small enough that a panic has little to unwind.
 const WINDOW: usize = 32 << 10;
 pub(super) const INTERRUPTED: usize = 0;
-/// The bytes of frames that a landmark should have above it.
-const ABOVE_LANDMARK: usize = 1 << 10;
+/// The bytes of frames that a upper root should have above it.
+const ABOVE_UPPER_ROOT: usize = 1 << 10;
 
 /// The words stand together so that an await finds them by one address.
 struct Active {
     current: Cell<Frame>,
-    landmark: Cell<Landmark>,
+    upper_root: Cell<UpperRoot>,
     window_top: Cell<usize>,
     /// The only word that other threads write. It orders nothing.
     window_size: AtomicUsize,
@@ -42,20 +42,20 @@ struct Active {
 
 /// The root of a driver near the top of the list, by which that end is found without a long walk.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Landmark {
+struct UpperRoot {
     frame: Frame,
     /// Whether it has enough frames above it. If not, the next driver takes its place.
     is_final: bool,
 }
 
-impl Landmark {
+impl UpperRoot {
     const NONE: Self = Self { frame: Frame::BASE, is_final: false };
 }
 
 per_thread! {
     static ACTIVE: Active = Active {
         current: Cell::new(Frame::BASE),
-        landmark: Cell::new(Landmark::NONE),
+        upper_root: Cell::new(UpperRoot::NONE),
         window_top: Cell::new(0),
         window_size: AtomicUsize::new(INTERRUPTED),
         is_interrupt_held: Cell::new(false),
@@ -106,7 +106,7 @@ pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
                         if is_in_window { active.window_top.get() } else { top_of_new_window() };
                     let _top = Replaced::new(&active.window_top, top);
                     let _current = Replaced::new(&active.current, Frame::BASE);
-                    let _landmark = Replaced::new(&active.landmark, Landmark::NONE);
+                    let _upper_root = Replaced::new(&active.upper_root, UpperRoot::NONE);
                     poll()
                 },
             )
@@ -114,28 +114,28 @@ pub(crate) fn enter_root<R>(poll: impl FnOnce() -> R) -> R {
     )
 }
 
-/// Runs `poll` with `frame` as the landmark, unless the present one has enough frames above it.
+/// Runs `poll` with `frame` as the upper root, unless the present one has enough frames above it.
 ///
 /// # Safety
 ///
 /// As for [`with_current`], until nothing is left of `poll` but to free `frame`.
 #[inline(always)]
-pub(crate) unsafe fn with_landmark<R>(frame: Frame, poll: impl FnOnce() -> R) -> R {
+pub(crate) unsafe fn with_upper_root<R>(frame: Frame, poll: impl FnOnce() -> R) -> R {
     with_active(|active| {
-        let mut landmark = active.landmark.get();
-        if !landmark.is_final {
+        let mut upper_root = active.upper_root.get();
+        if !upper_root.is_final {
             // SAFETY: rule 1.
-            let is_final = unsafe { active.current.get().held() } >= ABOVE_LANDMARK;
-            landmark = Landmark { frame, is_final };
+            let is_final = unsafe { active.current.get().held() } >= ABOVE_UPPER_ROOT;
+            upper_root = UpperRoot { frame, is_final };
         }
-        with_replaced(&active.landmark, landmark, poll)
+        with_replaced(&active.upper_root, upper_root, poll)
     })
 }
 
-/// The landmark, once it is the same for every poll beneath the caller. It serves only to compare.
+/// The upper root, once it is the same for every poll beneath the caller. It is only compared.
 #[inline]
-pub(crate) fn landmark() -> Option<Frame> {
-    let Landmark { frame, is_final } = with_active(|active| active.landmark.get());
+pub(crate) fn upper_root() -> Option<Frame> {
+    let UpperRoot { frame, is_final } = with_active(|active| active.upper_root.get());
     is_final.then_some(frame)
 }
 
@@ -144,9 +144,9 @@ pub(super) fn names_from_current<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
     with_active(|active| read(Names(active.current.get(), PhantomData)))
 }
 
-/// Lends the names of the landmark and of the frames above it.
-pub(super) fn names_from_landmark<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
-    with_active(|active| read(Names(active.landmark.get().frame, PhantomData)))
+/// Lends the names of the upper root and of the frames above it.
+pub(super) fn names_from_upper_root<R>(read: impl FnOnce(Names<'_>) -> R) -> R {
+    with_active(|active| read(Names(active.upper_root.get().frame, PhantomData)))
 }
 
 /// The names of a frame and of those above it, which rule 1 keeps alive for `'a`.

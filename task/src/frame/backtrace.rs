@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::NameFn;
-use super::active::{names_from_current, names_from_landmark};
+use super::active::{names_from_current, names_from_upper_root};
 
 /// The longest cycle of mutual recursion that is folded.
 const MAX_CYCLE: usize = 8;
@@ -46,7 +46,7 @@ impl AsyncBacktrace {
         let mut entries: Vec<_> =
             names_from_current(|names| names.take(STORED_IN_ALL + 1).map(Entry::Task).collect());
         if entries.len() > STORED_IN_ALL {
-            let outer: Vec<_> = names_from_landmark(|names| names.map(Entry::Task).collect());
+            let outer: Vec<_> = names_from_upper_root(|names| names.map(Entry::Task).collect());
             entries.truncate(STORED_PER_END);
             entries.push(Entry::Gap);
             entries.extend(&outer[outer.len().saturating_sub(STORED_PER_END)..]);

@@ -13,8 +13,8 @@ mod raw;
 mod recording;
 
 pub(crate) use active::{
-    clear_interrupt, current, enter_root, hold_interrupt, is_in_window, is_interrupted, landmark,
-    raise_interrupt, with_current, with_landmark, with_window,
+    clear_interrupt, current, enter_root, hold_interrupt, is_in_window, is_interrupted,
+    raise_interrupt, upper_root, with_current, with_upper_root, with_window,
 };
 pub use backtrace::AsyncBacktrace;
 pub(crate) use backtrace::function_name;

@@ -163,7 +163,7 @@ unsafe fn drive_in_new_window(
         let mut relay = chain.relay.take();
         let (has_ended, overflow) = relay::with_relay(&mut relay, cx, |cx| {
             let drive = || frame::with_window(|| drive(&mut chain, cx, poll_root));
-            frame::with_landmark(root, || overflow::watch(root, drive))
+            frame::with_upper_root(root, || overflow::watch(root, drive))
         });
         // Nothing may unwind once the root has been freed, since its handle does not know yet.
         if !has_ended {

@@ -27,7 +27,7 @@ struct Deferred {
     message: &'static str,
     /// The root of the highest driver that may raise it, which also tells this recursion from a
     /// task that is run inside it.
-    landmark: Frame,
+    upper_root: Frame,
 }
 
 /// Fails a task that is in `state`. This panics with `message`, or else defers that and wakes
@@ -37,11 +37,11 @@ pub(super) fn fail(message: &'static str, state: State, waker: &Waker) {
     let is_deep = deferred().is_some() || stack::in_use() > UNWOUND;
     // A waker with no data is that of `now_or_never`, which would take `Pending` for an answer.
     let may_defer = is_deep && state == State::Fresh && !waker.data().is_null();
-    let Some(landmark) = frame::landmark().filter(|_| may_defer) else {
+    let Some(upper_root) = frame::upper_root().filter(|_| may_defer) else {
         take_deferred();
         panic_any(message)
     };
-    DEFERRED.with(|deferred| deferred.set(Some(Deferred { message, landmark })));
+    DEFERRED.with(|deferred| deferred.set(Some(Deferred { message, upper_root })));
     frame::hold_interrupt(true);
     waker.wake_by_ref();
 }
@@ -61,7 +61,7 @@ pub(super) fn watch<R>(root: Frame, drive: impl FnOnce() -> R) -> (R, Option<&'s
     let guard = ForgetOnUnwind;
     let result = drive();
     mem::forget(guard);
-    let is_high_enough = || stack::in_use() <= UNWOUND || frame::landmark() == Some(root);
+    let is_high_enough = || stack::in_use() <= UNWOUND || frame::upper_root() == Some(root);
     (result, if deferred().is_some() && is_high_enough() { take_deferred() } else { None })
 }
 
@@ -69,7 +69,7 @@ pub(super) fn watch<R>(root: Frame, drive: impl FnOnce() -> R) -> (R, Option<&'s
 #[inline]
 pub(super) fn deferred() -> Option<&'static str> {
     let deferred = DEFERRED.with(Cell::get)?;
-    (frame::landmark() == Some(deferred.landmark)).then_some(deferred.message)
+    (frame::upper_root() == Some(deferred.upper_root)).then_some(deferred.message)
 }
 
 #[cold]

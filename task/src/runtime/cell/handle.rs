@@ -14,7 +14,7 @@ use crate::context::TaskContext;
 use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::executor::fallback;
-use crate::runtime::job::{ActiveJob, Node, NodeRef, Outcome, Owned, Standing, hold_for_child};
+use crate::runtime::job::{ActiveJob, ChildKind, Node, NodeRef, Outcome, Owned, hold_for_child};
 use crate::runtime::{Executor, ExecutorRef};
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
@@ -48,7 +48,7 @@ pub(crate) fn adopt(
     adopter: Option<&ActiveJob<'_>>,
 ) {
     let executor = adopter.map_or_else(fallback::executor, ActiveJob::home);
-    let parent = adopter.map(|job| (job.node(), Standing::Running));
+    let parent = adopter.map(|job| (job.node(), ChildKind::Running));
     let (first_step, handle) =
         Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None, parent);
     handle.submit(first_step);
@@ -103,7 +103,7 @@ impl<T> Unstarted<T> {
         awaiters: AsyncBacktrace,
         parent: Option<&Node>,
     ) -> (JoinHandle<T>, Owned) {
-        let place = parent.map(|parent| (parent, Standing::Owned));
+        let place = parent.map(|parent| (parent, ChildKind::Owned));
         let (first_step, handle) = self.link(context, HELD, Some(awaiters), place);
         let node = Owned::already_under(handle.node(), parent);
         handle.submit(first_step);
@@ -112,7 +112,7 @@ impl<T> Unstarted<T> {
 
     /// Submits it, as a child of the scope whose node is `scope`.
     pub(crate) fn start_in_scope(self, context: TaskContext, scope: &Node) -> JoinHandle<T> {
-        let place = Some((scope, Standing::Running));
+        let place = Some((scope, ChildKind::Running));
         let (first_step, handle) = self.link(context, HELD | IN_SCOPE, None, place);
         handle.submit(first_step);
         handle
@@ -130,7 +130,7 @@ impl<T> Unstarted<T> {
         context: TaskContext,
         state: u64,
         awaiters: Option<AsyncBacktrace>,
-        parent: Option<(&Node, Standing)>,
+        parent: Option<(&Node, ChildKind)>,
     ) -> (Runnable, JoinHandle<T>) {
         let (runnable, handle) = self.bind(context);
         // SAFETY: the cell is not shared yet.

@@ -12,7 +12,7 @@ use super::runnable::RunnableId;
 use super::state::LINKED;
 use crate::frame::AsyncBacktrace;
 use crate::notify::event::Wait;
-use crate::runtime::job::{Node, Outcome, Standing};
+use crate::runtime::job::{ChildKind, Node, Outcome};
 use crate::runtime::{Alarm, blocked, current};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -64,15 +64,15 @@ impl RawCell {
         self,
         state: u64,
         awaited_from: Option<AsyncBacktrace>,
-        parent: Option<(&Node, Standing)>,
+        parent: Option<(&Node, ChildKind)>,
     ) {
         self.state().set_unshared(LINKED | state);
         // SAFETY: we set `LINKED`.
         let mut node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
         // Before the parent shows the cell to other threads.
         self.header().node.store(node.as_ptr(), Relaxed);
-        if let Some((parent, standing)) = parent {
-            node.begin_under(parent, standing);
+        if let Some((parent, kind)) = parent {
+            node.begin_under(parent, kind);
         }
         // The count is the cell's.
         mem::forget(node);

@@ -40,7 +40,7 @@ enum Origin {
 pub(super) struct Links {
     pub(super) parent: Option<ParentLink>,
     pub(super) children: Children,
-    /// How many of the children are [`Standing::Running`].
+    /// How many of the children are [`ChildKind::Running`].
     pub(super) running: usize,
     pub(super) until_end: UntilEnd,
     pub(super) host: Option<Arc<Host>>,
@@ -76,12 +76,12 @@ pub(super) struct ParentLink {
 
 pub(super) struct Child {
     pub(super) node: NodeRef,
-    pub(super) standing: Standing,
+    pub(super) kind: ChildKind,
 }
 
 /// Whether a parent waits for a child. It cancels all of them alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum ChildKind {
     /// It does not, since a future in its body awaits the child.
     Owned,
     /// It does not, since the child is lazy and has not started.

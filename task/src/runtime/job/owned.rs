@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::ptr;
 
-use super::{ActiveJob, Node, NodeRef, Standing};
+use super::{ActiveJob, ChildKind, Node, NodeRef};
 use crate::runtime::current;
 
 /// Keeps a node under the job that polls its owner. If it is dropped before the node has ended, the
@@ -18,12 +18,12 @@ impl Owned {
     /// `node` is new, and this is the only reference to it.
     pub(crate) fn new(mut node: NodeRef, parent: Option<&Node>) -> Self {
         if let Some(parent) = parent {
-            node.begin_under(parent, Standing::Owned);
+            node.begin_under(parent, ChildKind::Owned);
         }
         Self::already_under(node, parent)
     }
 
-    /// `node` has begun under `parent` as [`Standing::Owned`].
+    /// `node` has begun under `parent` as [`ChildKind::Owned`].
     #[inline]
     pub(crate) fn already_under(node: NodeRef, parent: Option<&Node>) -> Self {
         Self { node, parent: address_of(parent) }
@@ -40,7 +40,7 @@ impl Owned {
         if !self.is_under(job) && !self.node.state.has_ended() {
             let parent = job.and_then(ActiveJob::node_for_child);
             self.parent = address_of(parent);
-            self.node.move_to(parent, Standing::Owned);
+            self.node.move_to(parent, ChildKind::Owned);
         }
     }
 }
@@ -79,7 +79,7 @@ impl Node {
         }
         match adopter {
             _ if self.state.has_ended() => {}
-            Some(job) => self.move_to(Some(job.node()), Standing::Running),
+            Some(job) => self.move_to(Some(job.node()), ChildKind::Running),
             None => self.have_parent_wait(),
         }
     }

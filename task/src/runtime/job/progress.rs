@@ -23,7 +23,7 @@ pub(super) struct Progress {
     /// Its own trigger has fired, and it has acted on that.
     is_stopped: bool,
     held: Held,
-    doubt: Doubt,
+    check: HoldCheck,
     /// The last poll found an idle task beside a hold, which may need something that the task has.
     may_drop_tasks: bool,
 }
@@ -42,12 +42,12 @@ enum Phase {
     /// A job above is winding down, and nothing holds this one. It leaves its body alone, in case
     /// that job only borrows it and now ends. Another such poll shows that a sibling is awaited,
     /// which may need something that the body has, so the body is dropped then.
-    Frozen,
+    Unheld,
 }
 
 /// How sure a job is that its body still awaits its hidden holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Doubt {
+enum HoldCheck {
     None,
     /// This many polls in a row have reached none of them, though it has woken them.
     Asked(u8),
@@ -69,7 +69,7 @@ impl Progress {
         phase: Phase::Fresh,
         is_stopped: false,
         held: Held::No,
-        doubt: Doubt::None,
+        check: HoldCheck::None,
         may_drop_tasks: false,
     };
 
@@ -167,7 +167,7 @@ impl Progress {
         // Tasks that stand side by side wind down on their slow path.
         frame::raise_interrupt();
         if self.phase != Phase::WindingDown {
-            (self.phase, self.doubt) = (Phase::WindingDown, Doubt::None);
+            (self.phase, self.check) = (Phase::WindingDown, HoldCheck::None);
             job.existing_node().into_iter().for_each(Node::wake_hidden_holds);
         }
     }
@@ -189,7 +189,7 @@ impl Progress {
             job.existing_node().into_iter().for_each(Node::wake_hidden_holds);
             job.waker().wake_by_ref();
         }
-        if is_cancelled && job.is_restless() {
+        if is_cancelled && job.has_rearmed() {
             return Step::DropBody;
         }
         if is_cancelled && self.is_held() {
@@ -219,28 +219,28 @@ impl Progress {
             return Step::Suspend;
         }
         let hidden = job.existing_node().filter(|node| node.state.has_hidden_holds());
-        self.doubt = match (self.held, self.doubt, hidden) {
-            (Held::Surely, Doubt::Asked(_), _) => Doubt::JustAnswered,
-            (Held::Surely, ..) => Doubt::None,
+        self.check = match (self.held, self.check, hidden) {
+            (Held::Surely, HoldCheck::Asked(_), _) => HoldCheck::JustAnswered,
+            (Held::Surely, ..) => HoldCheck::None,
             // A combinator may wake itself whenever it is asked, so to ask at once could never end.
-            (_, Doubt::JustAnswered, Some(node)) => {
+            (_, HoldCheck::JustAnswered, Some(node)) => {
                 node.wake_job_later(job);
-                Doubt::None
+                HoldCheck::None
             }
-            (_, Doubt::Asked(PATIENCE), _) => {
+            (_, HoldCheck::Asked(PATIENCE), _) => {
                 self.held = Held::No;
                 return self.give_up(job, has_fired);
             }
-            (_, Doubt::Asked(polls), _) => {
+            (_, HoldCheck::Asked(polls), _) => {
                 hidden.filter(|_| polls == 1).into_iter().for_each(Node::wake_hidden_holds);
-                Doubt::Asked(polls + 1)
+                HoldCheck::Asked(polls + 1)
             }
             _ => {
                 hidden.into_iter().for_each(Node::wake_one_hidden_hold);
-                Doubt::Asked(1)
+                HoldCheck::Asked(1)
             }
         };
-        if matches!(self.doubt, Doubt::Asked(_)) {
+        if matches!(self.check, HoldCheck::Asked(_)) {
             job.waker().wake_by_ref();
         }
         Step::Suspend
@@ -249,12 +249,12 @@ impl Progress {
     /// The job is cancelled, and nothing holds it.
     fn give_up(&mut self, job: &ActiveJob<'_>, has_fired: bool) -> Step {
         if has_fired
-            || self.phase == Phase::Frozen
+            || self.phase == Phase::Unheld
             || job.existing_node().is_some_and(Node::has_running_children)
         {
             return Step::DropBody;
         }
-        self.phase = Phase::Frozen;
+        self.phase = Phase::Unheld;
         job.waker().wake_by_ref();
         Step::Suspend
     }

@@ -2,7 +2,7 @@
 
 use std::{iter, mem, ptr};
 
-use super::node::{Child, Links, Node, ParentLink, Standing};
+use super::node::{Child, ChildKind, Links, Node, ParentLink};
 use super::{NodeRef, Outcome};
 use crate::failure::contain;
 use crate::notify::event::Listener;
@@ -11,7 +11,7 @@ use crate::sync::MutexGuard;
 
 impl NodeRef {
     /// [`Node::move_to`] for a new node, to which this is the only reference.
-    pub(crate) fn begin_under(&mut self, parent: &Node, standing: Standing) {
+    pub(crate) fn begin_under(&mut self, parent: &Node, kind: ChildKind) {
         let make_child = |key| {
             self.share_first(|state, links| {
                 links.parent = Some(ParentLink { node: parent.share(), key });
@@ -21,7 +21,7 @@ impl NodeRef {
             })
         };
         // Read after the insertion, so that either we see the flag or its setter sees us.
-        if parent.insert(make_child, standing).is_none() || parent.is_cancelled() {
+        if parent.insert(make_child, kind).is_none() || parent.is_cancelled() {
             self.cancel();
         }
     }
@@ -34,7 +34,7 @@ impl Node {
         self.state.defer(&mut links);
         links.until_end.first_step = Some(first_step);
         drop(links);
-        self.move_to(Some(parent), Standing::Dormant);
+        self.move_to(Some(parent), ChildKind::Dormant);
     }
 
     /// Starts a lazy job, and returns whether this call did so.
@@ -60,9 +60,9 @@ impl Node {
 
     /// Makes this a child of `parent`, or of nobody. Under a job that is cancelled or has ended, it
     /// is cancelled on the spot.
-    pub(super) fn move_to(&self, parent: Option<&Self>, standing: Standing) {
+    pub(super) fn move_to(&self, parent: Option<&Self>, kind: ChildKind) {
         let link = parent.and_then(|parent| {
-            let key = parent.insert(|_| self.share(), standing)?;
+            let key = parent.insert(|_| self.share(), kind)?;
             Some(ParentLink { node: parent.share(), key })
         });
         // Read after the insertion, so that either we see the flag or its setter sees us.
@@ -88,7 +88,7 @@ impl Node {
         if let Some(ParentLink { node: parent, key }) = link {
             let mut links = parent.links.lock();
             parent.state.note_running_child(&mut links);
-            links.set_standing(key, self, Some(Standing::Running));
+            links.set_standing(key, self, Some(ChildKind::Running));
         }
     }
 
@@ -141,16 +141,16 @@ impl Node {
 
     /// Adds the child that `make` gives for its key, and returns that key, unless this has ended.
     #[inline]
-    fn insert(&self, make: impl FnOnce(usize) -> NodeRef, standing: Standing) -> Option<usize> {
+    fn insert(&self, make: impl FnOnce(usize) -> NodeRef, kind: ChildKind) -> Option<usize> {
         let mut links = self.links.lock();
         if self.state.has_ended() {
             return None;
         }
-        if standing == Standing::Running {
+        if kind == ChildKind::Running {
             links.running += 1;
             self.state.note_running_child(&mut links);
         }
-        Some(links.children.insert_with(|key| Child { node: make(key), standing }))
+        Some(links.children.insert_with(|key| Child { node: make(key), kind }))
     }
 
     /// Ends this node if it may, and returns its parent if that may then end too.
@@ -217,15 +217,15 @@ impl ParentLink {
 impl Links {
     /// Changes the standing of `child` or, given none, removes it. A link can outlive its entry,
     /// whose key may then be another's.
-    fn set_standing(&mut self, key: usize, child: &Node, standing: Option<Standing>) {
+    fn set_standing(&mut self, key: usize, child: &Node, kind: Option<ChildKind>) {
         let Some(entry) = self.children.get_mut(key).filter(|entry| ptr::eq(&*entry.node, child))
         else {
             return;
         };
-        self.running -= usize::from(entry.standing == Standing::Running);
-        self.running += usize::from(standing == Some(Standing::Running));
-        match standing {
-            Some(standing) => entry.standing = standing,
+        self.running -= usize::from(entry.kind == ChildKind::Running);
+        self.running += usize::from(kind == Some(ChildKind::Running));
+        match kind {
+            Some(kind) => entry.kind = kind,
             None => self.children.remove(key),
         }
     }
@@ -234,8 +234,8 @@ impl Links {
     fn wait_for_dormant(&mut self) -> Vec<NodeRef> {
         let mut dormant = Vec::new();
         for child in self.children.iter_mut() {
-            if child.standing == Standing::Dormant {
-                child.standing = Standing::Running;
+            if child.kind == ChildKind::Dormant {
+                child.kind = ChildKind::Running;
                 dormant.push(child.node.clone());
             }
         }

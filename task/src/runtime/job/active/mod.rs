@@ -39,7 +39,7 @@ pub(crate) struct ActiveJob<'a> {
     is_dropping_body: AtomicBool,
     is_held: AtomicBool,
     was_preempted: AtomicBool,
-    is_restless: AtomicBool,
+    has_rearmed: AtomicBool,
     has_idle_task: AtomicBool,
     has_had_whole_slice: AtomicBool,
 }
@@ -163,7 +163,7 @@ impl<'a> ActiveJob<'a> {
             is_dropping_body: AtomicBool::new(false),
             is_held: AtomicBool::new(false),
             was_preempted: AtomicBool::new(false),
-            is_restless: AtomicBool::new(false),
+            has_rearmed: AtomicBool::new(false),
             has_idle_task: AtomicBool::new(false),
             has_had_whole_slice: AtomicBool::new(false),
         }
@@ -411,14 +411,14 @@ impl ActiveJob<'_> {
         self.has_idle_task.store(true, Relaxed);
     }
 
-    pub(super) fn is_restless(&self) -> bool {
-        self.is_restless.load(Relaxed)
+    pub(super) fn has_rearmed(&self) -> bool {
+        self.has_rearmed.load(Relaxed)
     }
 
     /// Notes that the body has armed clean-up under its cancellation, and then dropped it. A
     /// `select!` in a loop could do so for ever, and be held each time.
-    pub(crate) fn mark_restless(&self) {
-        self.is_restless.store(true, Relaxed);
+    pub(crate) fn mark_rearmed(&self) {
+        self.has_rearmed.store(true, Relaxed);
     }
 
     /// Forgets what a body that has ended without a node has noted, so that another can follow.
