@@ -18,7 +18,7 @@ use super::window::Whole;
 ///
 /// `first` starts on the calling thread. If the current executor is a `CpuThreadPool`, a worker that
 /// is or falls idle takes `second`; otherwise that follows in place. A fork that nobody steals costs
-/// a few nanoseconds, so recursion needs no cut-off.
+/// about as much as three awaits, so recursion seldom needs a cut-off.
 ///
 /// In all else it is a [`collect_tuple`](crate::collect_tuple): the children may suspend, only those
 /// that are woken are polled again, and none runs between two polls of the fork. They have the
