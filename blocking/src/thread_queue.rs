@@ -78,6 +78,10 @@ impl BlockedThread for ThisThread {
             queue.executor.clone()
         })
     }
+
+    fn existing_executor() -> Option<ExecutorRef> {
+        STATE.with(|state| Some(state.queue.borrow().as_ref()?.executor.clone()))
+    }
 }
 
 pub(crate) fn roster() -> Arc<Roster> {

@@ -49,29 +49,30 @@ mod trampoline;
 
 mod task;
 
-mod cancel;
-#[allow(unnameable_types, reason = "the traits that take tuples apart are sealed")]
-mod collect;
-mod scope;
+mod combinators;
 
-mod ext;
-#[cfg(not(target_family = "wasm"))]
-mod time;
-
-pub use cancel::{
+pub use combinators::cancel::{
     CancelCallback, CancelOn, Cancellation, CancellationToken, DetachOnCancel, Exit, Guarded,
     WithCancellation, bracket,
 };
-pub use collect::{
+pub use combinators::collect::{
     CollectAll, CollectAny, CollectTuple, ForkAll, ForkJoin, ForkReduce, FutureTuple,
     TryCollectAll, TryCollectTuple, TryForkAll, TryForkJoin, collect_all, collect_all_windowed,
     collect_any, collect_tuple, fork_all, fork_join, fork_reduce, try_collect_all,
     try_collect_all_windowed, try_collect_tuple, try_fork_all, try_fork_join,
 };
+pub use combinators::ext::TaskExt;
+pub use combinators::scope::{
+    AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
+};
+#[cfg(not(target_family = "wasm"))]
+pub use combinators::time::{
+    Backoff, Interval, Retry, Sleep, Tick, Timeout, interval, now, retry, sleep, sleep_until,
+    timeout, timeout_at,
+};
 pub use context::{Interceptor, TaskContext, WithContext, WithValue};
 #[cfg(feature = "macros")]
 pub use cotask_macros::task_of_task_crate as task;
-pub use ext::TaskExt;
 pub use failure::{Cancelled, Exception, Failure, TimedOut, Try, set_failure_hook};
 pub use frame::AsyncBacktrace;
 pub use handles::{
@@ -84,15 +85,7 @@ pub use runtime::job::JobState;
 pub use runtime::model::{model, model_with_preemptions};
 pub use runtime::yielding::{YieldNow, yield_now};
 pub use runtime::{Alarm, Clock, Executor, ExecutorRef, Next, Roster, Runnable, RunnableId};
-pub use scope::{
-    AsyncScope, JoinScope, Scope, Scoped, TryScope, TryScoped, scope, supervisor_scope, try_scope,
-};
 pub use task::{LocalTask, ScopedTask, Task};
-#[cfg(not(target_family = "wasm"))]
-pub use time::{
-    Backoff, Interval, Retry, Sleep, Tick, Timeout, interval, now, retry, sleep, sleep_until,
-    timeout, timeout_at,
-};
 pub use trampoline::WithStackLimit;
 
 /// What the code that `#[task]` and `task_block!` write refers to. Not a public interface.

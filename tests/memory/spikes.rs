@@ -169,12 +169,14 @@ mod scattered {
     #[test]
     fn regions_that_survivors_pin_stop_asking_for_huge_pages() {
         isolated(|| {
+            // An emulator asks for some of its own.
+            let before = advised_huge();
             // A spike that follows another earns huge pages.
             drop(many_tasks(MILLION));
             let mut tasks = many_tasks(2 * MILLION);
             let mut numbers = 0_usize..;
             tasks.retain(|_| numbers.next().unwrap().is_multiple_of(10_000));
-            assert!(advised_huge() <= 2 * KEPT, "{} bytes", advised_huge());
+            assert!(advised_huge() <= before + 2 * KEPT, "{} bytes", advised_huge());
         });
     }
 

@@ -10,7 +10,7 @@ use crate::accounts::Accounts;
 use crate::fairness::ping_pong;
 use crate::fixtures::{eventually, gate, spawn_and_poll};
 use crate::support::tally::Tally;
-use crate::support::watchdog;
+use crate::support::{EMULATOR, watchdog};
 
 const WORKERS: usize = 16;
 
@@ -67,7 +67,9 @@ fn a_trickle_of_tasks_wakes_one_worker_each_and_takes_at_most_three_percent_of_a
             }
             let (sleeps, cpu_time) = (accounts.sleeps() - before.0, accounts.cpu_time() - before.1);
             eprintln!("{sleeps} sleeps and {cpu_time:?} for {TASKS} tasks");
-            sleeps <= TASKS as usize * 3 / 2 && cpu_time <= INTERVAL * TASKS * 3 / 100
+            // An emulator's own work counts as the thread's.
+            let is_light = EMULATOR.is_some() || cpu_time <= INTERVAL * TASKS * 3 / 100;
+            sleeps <= TASKS as usize * 3 / 2 && is_light
         };
         // A thread is also charged for interrupts, and for caches that others have emptied.
         assert!((0..10).any(|_| is_cheap()));

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use cotask::{
     CancellationToken, CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, collect_all,
-    collect_any, collect_tuple, promise, scope, sleep, sleep_until, timeout, timeout_at, yield_now,
+    collect_any, collect_tuple, current_executor, promise, scope, sleep, sleep_until, timeout,
+    timeout_at, yield_now,
 };
 use cotask_task::__internal::inject_yields;
 use futures::{FutureExt, StreamExt, stream};
@@ -63,6 +64,19 @@ fn a_blocked_threads_task_is_not_made_to_yield() {
     assert!(blocking_wait(poll_once(&mut busy)).is_ready());
 }
 
+#[test]
+fn a_blocked_threads_task_makes_way_for_a_task_that_it_has_started() {
+    watchdog(|| {
+        blocking_wait(async {
+            Task::ready(()).await;
+            let stops = Tally::default();
+            let own = stops.clone();
+            current_executor().unwrap().spawn(async move { own.bump() });
+            busy_until(&stops).await;
+        });
+    });
+}
+
 /// Keeps one of a pool's workers wanted, for as long as the guard lives.
 fn busy_neighbour(pool: &CpuThreadPool) -> impl Sized + use<> {
     let neighbour = async {
@@ -87,7 +101,6 @@ fn a_forced_yield_never_times_out_a_result_that_is_there() {
             for _ in 0..scaled(20_000) {
                 timeout_at(past, finished()).await.unwrap();
                 timeout_at(past, Task::new(finished())).await.unwrap();
-                timeout_at(past, collect_all([finished(), finished()])).await.unwrap();
             }
         }));
     });

@@ -3,6 +3,8 @@
 use std::future::{pending, ready};
 use std::pin::pin;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use async_lock::Mutex;
 use cotask::{
@@ -10,7 +12,7 @@ use cotask::{
     TaskExt, TimedOut, blocking_wait, bracket, collect_all, collect_all_windowed, collect_any,
     collect_tuple, scope, sleep, supervisor_scope, timeout, try_collect_all, try_scope, yield_now,
 };
-use futures::future::{join, select};
+use futures::future::{join, join_all, select};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
@@ -22,7 +24,7 @@ use crate::support::{scaled, watchdog};
 type Pair = fn(Task<()>, Task<()>) -> Task<()>;
 
 /// Every way to run two tasks side by side.
-const SIDE_BY_SIDE: [Pair; 12] = [
+const SIDE_BY_SIDE: [Pair; 13] = [
     |a, b| Task::new(collect_all([a, b]).map(drop)),
     |a, b| Task::new(collect_all_windowed([a, b], 2).map(drop)),
     |a, b| Task::new(collect_any([a, b]).map(drop)),
@@ -33,6 +35,7 @@ const SIDE_BY_SIDE: [Pair; 12] = [
     |a, b| Task::new(try_scope(|s| (s.launch(a.map(Ok::<_, ()>)), b.map(Ok)).1).map(drop)),
     |a, b| Task::new(scope(|s| ready((s.launch(a), s.launch(b)))).map(drop)),
     |a, b| Task::new(async { _ = futures::join!(a, b) }),
+    |a, b| Task::new(join_all([a, b]).map(drop)),
     |a, b| Task::new(join(timeout(seconds(1 << 30), a), timeout(seconds(1 << 30), b)).map(drop)),
     |a, b| Task::new(join(join(a, ready(())), Task::new(join(ready(()), b))).map(drop)),
 ];
@@ -222,6 +225,22 @@ fn every_value_of_a_large_cancelled_collect_arrives() {
 }
 
 #[test]
+fn a_value_is_passed_up_through_jobs_that_are_each_made_to_yield_on_the_way() {
+    async fn after_a_slow_step<T: Send + 'static>(value: impl Future<Output = T>) -> T {
+        let value = value.await;
+        thread::sleep(Duration::from_millis(3));
+        Task::ready(value).await
+    }
+
+    let make = |log: Log| {
+        let child = after_a_slow_step(until_cancelled(log).shield());
+        let parent = after_a_slow_step(collect_all([child]));
+        Task::new(after_a_slow_step(collect_all([parent])).map(drop))
+    };
+    cancel_each_way(make, |log| assert!(log.entries().contains(&"returned")));
+}
+
+#[test]
 fn the_value_of_a_scopes_child_reaches_the_body_that_awaits_it() {
     let child = sleep(seconds(2)).map(|()| 7).shield();
     assert_eq!(simulate(timeout(seconds(1), scope(|s| s.spawn(child)))), (Ok(7), seconds(2)));
@@ -258,6 +277,28 @@ fn a_task_that_the_cancelled_body_only_borrows_survives() {
         let mut task = Task::new(sleep(seconds(5)));
         let beside_a_shield = join(&mut task, sleep(seconds(2)).shield());
         assert_eq!(timeout(seconds(1), beside_a_shield).await, Err(TimedOut));
+        task.await;
+    });
+    assert_eq!(elapsed, seconds(5));
+}
+
+#[test]
+fn a_task_that_a_cancelled_task_shares_with_another_survives() {
+    let (_, elapsed) = simulate(async {
+        let shared = Task::new(sleep(seconds(5))).shared();
+        let beside_a_shield = Task::new(join(shared.clone(), sleep(seconds(2)).shield()));
+        assert_eq!(timeout(seconds(1), beside_a_shield).await, Err(TimedOut));
+        shared.await;
+    });
+    assert_eq!(elapsed, seconds(5));
+}
+
+#[test]
+fn a_task_that_is_lent_to_a_cancelled_task_survives() {
+    let (_, elapsed) = simulate(async {
+        let mut task = Task::new(sleep(seconds(5)));
+        let borrower = ScopedTask::new(join(&mut task, sleep(seconds(2)).shield()));
+        assert_eq!(timeout(seconds(1), borrower).await, Err(TimedOut));
         task.await;
     });
     assert_eq!(elapsed, seconds(5));

@@ -9,7 +9,7 @@ use cotask_task::__internal::sync::atomic::Ordering::Relaxed;
 use cotask_task::__internal::sync::atomic::{AtomicBool, AtomicU64};
 use cotask_task::__internal::sync::global;
 use cotask_task::__internal::sync::thread::{self, JoinHandle};
-use cotask_task::{Executor, Roster, Runnable};
+use cotask_task::{Executor, ExecutorRef, Roster, Runnable};
 use crossbeam_utils::CachePadded;
 
 use super::config::{Config, core_count};
@@ -133,6 +133,10 @@ impl Executor for Shared {
             }
             _ => self.inject_normal(runnable),
         });
+    }
+
+    fn executor_ref(&self) -> Option<ExecutorRef> {
+        with_local(self, |local| Some(local?.executor.clone()))
     }
 
     fn roster(&self) -> Option<Arc<Roster>> {

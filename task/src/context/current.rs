@@ -6,7 +6,7 @@ use super::element::{Element, Interceptor};
 use super::in_force;
 use super::list::List;
 #[cfg(feature = "tracing")]
-use super::span::with_current_span;
+use super::span::{has_uncarried_span, with_current_span};
 use super::values::TaskContext;
 use crate::failure::contain;
 
@@ -41,28 +41,21 @@ impl Drop for TaskContext {
 /// What work must carry if it is to run outside the present call.
 #[inline]
 pub(crate) fn capture() -> TaskContext {
-    with_current_span().unwrap_or_else(TaskContext::current)
-}
-
-/// Lends what [`capture`] would give, with no reference counting.
-#[inline(always)]
-pub(crate) fn with_captured<R>(borrower: impl FnOnce(&TaskContext) -> R) -> R {
-    let with_span = with_current_span();
-    let result = in_force::with_alias(
-        #[inline(always)]
-        |in_force| borrower(with_span.as_ref().unwrap_or(in_force)),
-    );
-    // Spares the common case a call of the destructor.
-    if let Some(context) = with_span {
-        drop(context);
+    #[cfg(feature = "tracing")]
+    if has_uncarried_span() {
+        return with_current_span();
     }
-    result
+    TaskContext::current()
 }
 
-#[cfg(not(feature = "tracing"))]
-#[inline]
-fn with_current_span() -> Option<TaskContext> {
-    None
+/// Whether [`capture`] would give a clone of `context`.
+#[inline(always)]
+pub(crate) fn is_captured(context: &TaskContext) -> bool {
+    #[cfg(feature = "tracing")]
+    if has_uncarried_span() {
+        return false;
+    }
+    in_force::with(|current| current.is(&context.0))
 }
 
 /// Runs `work` with `context` in force.

@@ -1,8 +1,4 @@
 //! One value of a context, with its type erased.
-//!
-//! `key` is the type of `value`, and neither changes. So a downcast can compare the key, and spare
-//! the virtual call of [`Any`], which would take longer than all the rest of a read.
-#![allow(unsafe_code)]
 
 use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
@@ -26,6 +22,7 @@ pub trait Interceptor: Send + Sync + 'static {
 
 #[derive(Clone)]
 pub(super) struct Element {
+    /// The type of `value`, which spares a search a virtual call for each element.
     key: TypeId,
     value: Arc<Value>,
     name: fn() -> &'static str,
@@ -75,14 +72,11 @@ impl Element {
 
     #[inline]
     pub(super) fn downcast<V: 'static>(&self) -> Option<&V> {
-        // SAFETY: the key says that the value is a `V`.
-        (self.key == TypeId::of::<V>()).then(|| unsafe { &*Arc::as_ptr(&self.value).cast() })
+        self.value.downcast_ref()
     }
 
     #[inline]
     pub(super) fn share<V: Send + Sync + 'static>(&self) -> Option<Arc<V>> {
-        self.downcast::<V>()?;
-        // SAFETY: the value is a `V`, so this `Arc` was made as an `Arc<V>`.
-        Some(unsafe { Arc::from_raw(Arc::into_raw(self.value.clone()).cast()) })
+        self.value.clone().downcast().ok()
     }
 }

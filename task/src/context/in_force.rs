@@ -2,11 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::{self, ManuallyDrop};
-use std::ptr;
 
-use super::TaskContext;
 use super::list::List;
-use crate::sync::{Replaced, abort_as_not_nested, per_thread};
+use crate::sync::per_thread;
 
 per_thread! {
     /// It is empty again when the outermost task returns, so it needs no destructor. Having none,
@@ -16,7 +14,6 @@ per_thread! {
         is_nested: Cell::new(false),
         nested: Cell::new(List::EMPTY),
         spare: Cell::new(List::EMPTY),
-        aliases: Cell::new(0),
     });
 }
 
@@ -29,8 +26,6 @@ struct InForce {
     /// Empty, or a clone of the list in force. `TaskContext::current` takes it and the drop of that
     /// context puts it back, so a short look at the context changes no reference count.
     spare: Cell<List>,
-    /// How many calls of [`with_alias`] are under way.
-    aliases: Cell<usize>,
 }
 
 /// Lends the list in force.
@@ -53,22 +48,6 @@ fn with_nested<R>(borrower: impl FnOnce(&List) -> R) -> R {
     borrower(&nested)
 }
 
-/// Lends the context in force. Unlike [`with`], it does not slow down changes of context meanwhile.
-#[inline(always)]
-#[allow(unsafe_code)]
-pub(super) fn with_alias<R>(borrower: impl FnOnce(&TaskContext) -> R) -> R {
-    // SAFETY: the copy is never dropped. The list stays alive, because only `lend` takes it out of
-    // force, and keeps it until it puts it back; and an outer `lend` aborts if it ends first.
-    let alias = IN_FORCE.with(|in_force| unsafe {
-        if in_force.is_nested.get() { in_force.nested.as_ptr() } else { in_force.list.as_ptr() }
-            .read()
-    });
-    // SAFETY: the cell has no destructor, so it lasts as long as the thread that is in this call.
-    let aliases = unsafe { &*IN_FORCE.with(|in_force| ptr::from_ref(&in_force.aliases)) };
-    let _counted = Replaced::new(aliases, aliases.get() + 1);
-    borrower(&ManuallyDrop::new(TaskContext(alias)))
-}
-
 /// A clone of the list in force.
 #[inline]
 pub(super) fn share() -> List {
@@ -88,26 +67,18 @@ pub(super) fn recycle(list: &mut List) {
 /// count changes.
 #[inline(always)]
 pub(super) fn lend<R>(list: &mut List, work: impl FnOnce(&List) -> R) -> R {
-    struct SwapBack<'a>(&'a mut List, usize);
+    struct SwapBack<'a>(&'a mut List);
 
     impl Drop for SwapBack<'_> {
         #[inline(always)]
         fn drop(&mut self) {
-            if aliases() != self.1 {
-                abort_as_not_nested();
-            }
             swap(self.0);
         }
     }
 
     swap(list);
-    let outer = SwapBack(list, aliases());
+    let outer = SwapBack(list);
     work(outer.0)
-}
-
-#[inline(always)]
-fn aliases() -> usize {
-    IN_FORCE.with(|in_force| in_force.aliases.get())
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ mod span;
 mod values;
 mod with_context;
 
-pub(crate) use current::{capture, enter, switch_to, with_captured};
+pub(crate) use current::{capture, enter, is_captured, switch_to};
 pub use element::Interceptor;
 #[cfg(all(feature = "macros", feature = "tracing"))]
 pub use span::in_span;

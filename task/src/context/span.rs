@@ -56,26 +56,23 @@ impl Interceptor for CarriedSpan {
     }
 }
 
-/// Whether any subscriber could be interested in a span.
+/// Whether there is a current span, and the current context lacks it.
 #[inline(always)]
-fn is_tracing() -> bool {
-    LevelFilter::current() != LevelFilter::OFF
+pub(super) fn has_uncarried_span() -> bool {
+    fn ask_subscriber() -> bool {
+        let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned());
+        let carried = || TaskContext::read(|carried: &CarriedSpan| carried.span.id()).flatten();
+        current.is_some() && current != carried()
+    }
+
+    LevelFilter::current() != LevelFilter::OFF && ask_subscriber()
 }
 
-/// The current context with the current span in it, unless it has that span already or there is
-/// none.
-#[inline]
-pub(super) fn with_current_span() -> Option<TaskContext> {
-    if !is_tracing() {
-        return None;
-    }
-    let current = dispatcher::get_default(|subscriber| subscriber.current_span().id().cloned())?;
-    let carried = TaskContext::read(|carried: &CarriedSpan| carried.span.id()).flatten();
-    (carried != Some(current)).then(|| {
-        // The spans that were entered by other means are uncounted, but each has taken some stack.
-        let levels = 1 + stack::ensure(stack::in_use) / LEAST_STACK_TO_ENTER;
-        TaskContext::current().plus(&CarriedSpan::context(Span::current(), levels))
-    })
+/// The current context, with the current span in it.
+pub(super) fn with_current_span() -> TaskContext {
+    // The spans that were entered by other means are uncounted, but each has taken some stack.
+    let levels = 1 + stack::ensure(stack::in_use) / LEAST_STACK_TO_ENTER;
+    TaskContext::current().plus(&CarriedSpan::context(Span::current(), levels))
 }
 
 /// What `#[task]` puts in the place of `Instrument::instrument`, to keep the await of `task` direct.

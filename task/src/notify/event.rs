@@ -25,8 +25,39 @@ pub(crate) struct Event {
 
 #[derive(Default)]
 struct Listeners {
-    by_age: BTreeMap<ListenerKey, Listener>,
+    /// Apart from the rest, since most listeners leave before another comes.
+    newest: Option<(ListenerKey, Listener)>,
+    older: BTreeMap<ListenerKey, Listener>,
     next_key: u64,
+}
+
+impl Listeners {
+    #[inline]
+    fn add(&mut self, listener: Listener) -> ListenerKey {
+        let key = ListenerKey(self.next_key);
+        self.next_key += 1;
+        if let Some((key, listener)) = self.newest.replace((key, listener)) {
+            self.older.insert(key, listener);
+        }
+        key
+    }
+
+    #[inline]
+    fn remove(&mut self, key: ListenerKey) -> Option<Listener> {
+        let newest = self.newest.take_if(|(newest, _)| *newest == key);
+        newest.map(|(_, listener)| listener).or_else(|| self.older.remove(&key))
+    }
+
+    fn take_newest(&mut self) -> Option<Listener> {
+        self.newest.take().or_else(|| self.older.pop_last()).map(|(_, listener)| listener)
+    }
+
+    fn take_oldest_first(&mut self) -> impl Iterator<Item = Listener> + use<> {
+        mem::take(&mut self.older)
+            .into_iter()
+            .chain(self.newest.take())
+            .map(|(_, listener)| listener)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,26 +109,20 @@ impl Event {
     /// Sets the flag, and notifies the listeners, oldest first.
     pub(crate) fn set_and_notify(&self) {
         if self.set() {
-            let listeners = mem::take(&mut self.listeners.lock().by_age);
-            listeners.into_values().for_each(Listener::notify);
+            let listeners = self.listeners.lock().take_oldest_first();
+            listeners.for_each(Listener::notify);
         }
     }
 
     /// Takes the newest listener, leaving the rest to be removed by whatever it does.
     pub(crate) fn take_newest_listener(&self) -> Option<Listener> {
-        self.listeners.lock().by_age.pop_last().map(|(_, listener)| listener)
+        self.listeners.lock().take_newest()
     }
 
     /// Adds a listener, or gives it back if the flag is set.
     fn try_listen(&self, listener: Listener) -> Result<ListenerKey, Listener> {
         let mut listeners = self.listeners.lock();
-        if !self.mark_awaited() {
-            return Err(listener);
-        }
-        let key = ListenerKey(listeners.next_key);
-        listeners.next_key += 1;
-        listeners.by_age.insert(key, listener);
-        Ok(key)
+        if self.mark_awaited() { Ok(listeners.add(listener)) } else { Err(listener) }
     }
 
     /// Has `callback` called once the flag is set, which may be at once.
@@ -115,7 +140,7 @@ impl Event {
     }
 
     pub(crate) fn remove(&self, key: ListenerKey) {
-        let removed = self.listeners.lock().by_age.remove(&key);
+        let removed = self.listeners.lock().remove(key);
         drop(removed);
     }
 }

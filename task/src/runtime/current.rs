@@ -11,7 +11,7 @@ use std::ptr;
 use std::time::Instant;
 
 use super::executor::fallback;
-use super::job::{ActiveJob, Home};
+use super::job::{ActiveJob, Home, ThreadHome};
 use super::{Clock, ExecutorRef};
 use crate::frame::AsyncBacktrace;
 use crate::sync::{per_thread, with_replaced};
@@ -51,8 +51,10 @@ pub(crate) fn is_winding_down() -> bool {
 /// The executor that users see.
 pub(crate) fn executor() -> Option<ExecutorRef> {
     with_job(|job| match *job?.root().home {
-        Home::Executor(executor, _) => (!executor.is_stand_in()).then(|| executor.clone()),
-        Home::Thread(executor, _) => Some(executor()),
+        Home::Executor(executor, _) => {
+            (!executor.is_stand_in()).then(|| executor.for_this_thread())
+        }
+        Home::Thread(thread) => Some(thread.executor()),
         Home::Hosted => None,
     })
 }
@@ -75,12 +77,9 @@ pub(crate) fn now() -> Instant {
 
 /// Adds the started task that the caller is in to `trace`.
 pub(crate) fn add_root(trace: &mut AsyncBacktrace) {
-    with_job(|job| {
-        if let Some(Home::Executor(_, name) | Home::Thread(_, name)) =
-            job.map(|job| job.root().home)
-        {
-            trace.push(**name);
-        }
+    with_job(|job| match job.map(|job| *job.root().home) {
+        Some(Home::Executor(_, &name) | Home::Thread(ThreadHome { name, .. })) => trace.push(name),
+        Some(Home::Hosted) | None => {}
     });
 }
 

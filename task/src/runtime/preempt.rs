@@ -8,7 +8,7 @@ use std::iter;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::job::{ActiveJob, Home};
+use super::job::{ActiveJob, Home, Node};
 use super::{Executor, cell, current, tick};
 use crate::sync::{HAS_CLOCK, per_thread};
 use crate::{frame, stack};
@@ -94,11 +94,12 @@ fn answer_interrupt(job: Option<&ActiveJob<'_>>) {
     }
 }
 
-/// False only for the outermost job of a `blocking_wait`: nothing can cancel that, and no other
-/// work is known to wait for its thread.
+/// False only for the outermost job of a `blocking_wait` whose thread has no queue: nothing can
+/// cancel that job, and no other work can be waiting for its thread.
 fn may_have_to_yield(job: &ActiveJob<'_>) -> bool {
     let root = job.root();
-    job.outer().is_some() || !matches!(root.home, Home::Thread(..)) || root.enclosing.is_some()
+    let Home::Thread(thread) = root.home else { return true };
+    job.outer().is_some() || root.enclosing.is_some() || (thread.existing_executor)().is_some()
 }
 
 #[cold]
@@ -166,12 +167,12 @@ fn time_slice() -> Duration {
 }
 
 fn keeps_others_waiting(job: &ActiveJob<'_>) -> bool {
-    let root_node = job.root_job().existing_node();
     let has_waiting_work = match job.root().home {
         Home::Executor(executor, _) => executor.has_waiting_work() || cell::is_running_task_woken(),
-        // `executor()` would create the thread's queue, so skip it if no child can be queued there.
-        Home::Thread(executor, _) => root_node.is_some() && executor().has_waiting_work(),
-        Home::Hosted => root_node.is_some_and(|node| node.has_hosted_work()),
+        Home::Thread(thread) => {
+            (thread.existing_executor)().is_some_and(|queue| queue.has_waiting_work())
+        }
+        Home::Hosted => job.root_job().existing_node().is_some_and(Node::has_hosted_work),
     };
     has_waiting_work
         || iter::successors(Some(job), |job| job.outer()).any(ActiveJob::has_woken_sibling)

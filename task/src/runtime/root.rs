@@ -7,14 +7,17 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 
 use crate::failure::{Exception, Try};
-use crate::frame::{self, NameFn};
+use crate::frame;
 use crate::runtime::ExecutorRef;
-use crate::runtime::job::{ActiveJob, Home, NodeSlot, Stage, Trigger};
+use crate::runtime::job::{ActiveJob, Home, NodeSlot, Stage, ThreadHome, Trigger};
 
 /// A thread that blocks on a [`RootJob`].
 pub trait BlockedThread {
     /// The thread's executor. This is called only if the job needs one.
     fn executor() -> ExecutorRef;
+
+    /// The same, unless it has yet to be made.
+    fn existing_executor() -> Option<ExecutorRef>;
 }
 
 /// A job with no parent. It adopts whatever its body abandons.
@@ -48,7 +51,13 @@ impl RootJob {
         stop: bool,
     ) -> Poll<Try<F::Output>> {
         let stage = body.project().stage;
-        let home = const { &Home::Thread(T::executor, &(type_name::<F> as NameFn)) };
+        let home = const {
+            &Home::Thread(ThreadHome {
+                make_executor: T::executor,
+                existing_executor: T::existing_executor,
+                name: type_name::<F>,
+            })
+        };
         let poll = || {
             let trigger = Trigger::Thread { is_stranded: stop };
             ActiveJob::enter_root(home, trigger, &self.0, cx.waker(), |job| {

@@ -90,6 +90,12 @@ impl Record {
         }
     }
 
+    /// The record that was the newest of its deque before it.
+    #[inline(always)]
+    pub(super) fn older(&self) -> Option<RecordRef> {
+        NonNull::new(self.older).map(RecordRef)
+    }
+
     /// Where the owner's items end. It is final once the record has been unlisted.
     #[inline(always)]
     pub(super) fn end(&self) -> usize {

@@ -33,5 +33,5 @@ mod wait;
 
 pub use registry::{ForkRegistry, Thief};
 pub use split::Loan;
-pub(crate) use split::{Claims, Visitor, is_enrolled, split};
+pub(crate) use split::{is_enrolled, split};
 pub(crate) use wait::end_recall;

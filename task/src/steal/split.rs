@@ -3,12 +3,12 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem;
 use std::ops::Range;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::time::Instant;
+use std::{mem, slice};
 
 use super::deque::{Deque, Lineage, RIPE, Record, RecordRef};
 use super::wait::wait_for_loans;
@@ -22,21 +22,24 @@ per_thread! {
     static DEQUE: Cell<*const Deque> = Cell::new(ptr::null());
 }
 
-/// What to do with the items of a [`split`]. Each thread that takes part calls both methods once.
-pub(crate) trait Visitor<T>: Copy + Sync {
-    /// Takes as many items as it likes, with their numbers, and gives the rest back.
-    fn visit<'a>(&self, items: Claims<'a, T>) -> Claims<'a, T>;
+/// What a thief does with the items that it has borrowed, given the number of the first.
+pub(crate) trait OnLoan<T>: Fn(Pin<&mut [T]>, usize) + Sync {}
 
-    /// Is told of items that `visit` has left, and that nobody else has taken.
-    fn leave(&self, rest: Range<usize>);
-}
+impl<T, L: Fn(Pin<&mut [T]>, usize) + Sync> OnLoan<T> for L {}
 
 /// A record, with all that a thief needs.
 #[repr(C)]
-struct Split<'a, T, V> {
-    record: Record,
+struct Split<'a, T, L> {
+    head: Head<'a>,
+    /// Where the item numbered 0 would be.
     items: *mut T,
-    visitor: V,
+    on_loan: L,
+}
+
+/// The part of a [`Split`] that does not depend on its items. Every record begins one.
+#[repr(C)]
+struct Head<'a> {
+    record: Record,
     frame: Frame,
     context: &'a TaskContext,
 }
@@ -79,78 +82,69 @@ pub(super) fn with_own_deque(borrower: impl FnOnce(&Deque)) {
     }
 }
 
-/// Has `visitor` go through `items`, numbered from `first`, on this thread and on any that steal from
-/// it. A thief runs beneath the caller's frame and in its context, but in no job.
+/// Has `visit` go through `items`, numbered from `first`, while thieves may borrow those that it has
+/// not reached. Returns the numbers of the items that nobody has taken.
 ///
-/// `visit_here` stands for [`Visitor::visit`] on this thread, where it can use what the caller knows.
+/// A thief runs `on_loan` beneath the caller's frame and in its context, but in no job.
 ///
 /// # Panics
 ///
-/// If the thread is not [enrolled](is_enrolled), or `visitor` panics on any thread.
+/// If the thread is not [enrolled](is_enrolled), or `visit` or `on_loan` panics.
 #[inline(always)]
-pub(crate) fn split<T: Send, V: Visitor<T>>(
+pub(crate) fn split<T: Send, L: OnLoan<T>>(
     items: Pin<&mut [T]>,
     first: usize,
-    visitor: V,
-    visit_here: impl FnOnce(Claims<'_, T>) -> Claims<'_, T>,
-) {
-    let all = first..first + items.len();
-    // SAFETY: the items are lent on only behind `Pin`, and are ours until this returns.
-    unsafe {
-        split_range(
-            items.get_unchecked_mut().as_mut_ptr().wrapping_sub(first),
-            all,
-            visitor,
-            visit_here,
-        )
-    }
-}
+    on_loan: L,
+    visit: impl FnOnce(&mut Claims<'_, T>),
+) -> Range<usize> {
+    /// Keeps rule 4 if `visit` panics.
+    struct CloseOnUnwind(RecordRef);
 
-/// The caller has the pinned items at `range` from `items` to itself.
-#[inline(always)]
-unsafe fn split_range<T: Send, V: Visitor<T>>(
-    items: *mut T,
-    range: Range<usize>,
-    visitor: V,
-    visit: impl FnOnce(Claims<'_, T>) -> Claims<'_, T>,
-) {
-    /// Keeps rule 4 if the visitor panics.
-    struct CloseOnUnwind<'a>(&'a Deque, RecordRef);
-
-    impl Drop for CloseOnUnwind<'_> {
+    impl Drop for CloseOnUnwind {
+        #[inline(always)]
         fn drop(&mut self) {
+            let this = self.0;
             // SAFETY: the record has been pushed, and is further up this stack.
-            drop(unsafe { close(self.0, self.1) }.then(|| self.0.take_panic(self.1)));
+            with_own_deque(move |own| {
+                drop(unsafe { close(own, this) }.then(|| own.take_panic(this)))
+            });
         }
     }
 
     // SAFETY: the pointer is null or valid, as `DEQUE` says.
     let deque = unsafe { DEQUE.with(Cell::get).as_ref() }.expect("the thread is enrolled");
-    context::with_captured(
-        #[inline(always)]
-        |context| {
-            let record = Record::new(deque, range.clone(), run_loan::<T, V>);
-            let split = Split { record, items, visitor, frame: frame::current(), context };
-            let (record, this) = (&split.record, RecordRef(NonNull::from_ref(&split).cast()));
-            let (first, unclaimed) = (range.start, range);
-            let claims = Claims { deque, record, items, first, unclaimed, lent: PhantomData };
+    let unclaimed = first..first + items.len();
+    // SAFETY: the items are lent on only behind `Pin`, and are ours until this returns.
+    let items = unsafe { items.get_unchecked_mut() }.as_mut_ptr().wrapping_sub(first);
+    let record = Record::new(deque, unclaimed.clone(), run_loan::<T, L>);
 
-            // SAFETY: `close` follows on every path, before `split` goes out of scope.
-            unsafe { deque.push(this) };
-            let guard = CloseOnUnwind(deque, this);
-            let claims = visit(claims);
-            mem::forget(guard);
-            // SAFETY: the record has been pushed.
-            if unsafe { close(deque, this) }
-                && let Some(panic) = deque.take_panic(this)
-            {
-                panic.rethrow();
-            }
-            if !claims.unclaimed.is_empty() && claims.unclaimed.start < record.end() {
-                visitor.leave(claims.unclaimed.start..record.end());
-            }
-        },
-    );
+    // Nested forks share one clone of their context, whose count all threads would contend for.
+    // SAFETY: an older record begins a `Head`, whose `split` aborts if it ends before this one.
+    let outer = record.older().map(|older| unsafe { older.0.cast::<Head<'_>>().as_ref().context });
+    let captured;
+    let context = match outer.filter(|outer| context::is_captured(outer)) {
+        Some(outer) => outer,
+        None => {
+            captured = context::capture();
+            &captured
+        }
+    };
+
+    let split = Split { head: Head { record, frame: frame::current(), context }, items, on_loan };
+    let (record, this) = (&split.head.record, RecordRef(NonNull::from_ref(&split).cast()));
+    let mut claims = Claims { deque, record, items, first, unclaimed, lent: PhantomData };
+    // SAFETY: `close` follows on every path, before `split` goes out of scope.
+    unsafe { deque.push(this) };
+    let guard = CloseOnUnwind(this);
+    visit(&mut claims);
+    mem::forget(guard);
+    // SAFETY: the record has been pushed.
+    if unsafe { close(deque, this) }
+        && let Some(panic) = deque.take_panic(this)
+    {
+        panic.rethrow();
+    }
+    claims.unclaimed.start..record.end()
 }
 
 /// Pops a record of the calling thread, and waits for its loans. Returns whether it has had any.
@@ -168,15 +162,15 @@ unsafe fn close(deque: &Deque, this: RecordRef) -> bool {
     is_listed
 }
 
-/// The caller has `range` on loan from a `Split<T, V>`.
-unsafe fn run_loan<T: Send, V: Visitor<T>>(record: RecordRef, range: Range<usize>) {
+/// The caller has `range` on loan from a `Split<T, L>`.
+unsafe fn run_loan<T: Send, L: OnLoan<T>>(record: RecordRef, range: Range<usize>) {
     // SAFETY: rules 1 and 4. The owner is inside the poll of its frame, and of those above.
     unsafe {
-        let split = record.0.cast::<Split<'_, T, V>>().as_ref();
-        let run =
-            || split_range(split.items, range, split.visitor, |items| split.visitor.visit(items));
+        let Split { head, items, on_loan } = record.0.cast::<Split<'_, T, L>>().as_ref();
+        let items = slice::from_raw_parts_mut(items.wrapping_add(range.start), range.len());
+        let run = || on_loan(Pin::new_unchecked(items), range.start);
         frame::enter_root(|| {
-            frame::with_current(split.frame, || context::switch_to(split.context, run))
+            frame::with_current(head.frame, || context::switch_to(head.context, run))
         });
     }
 }

@@ -55,6 +55,12 @@ impl ExecutorRef {
         }))
     }
 
+    /// A clone, or else the reference that the executor keeps for the calling thread.
+    #[inline]
+    pub(crate) fn for_this_thread(&self) -> Self {
+        Executor::executor_ref(&*self.0.executor).unwrap_or_else(|| self.clone())
+    }
+
     #[inline]
     pub(crate) fn identity(&self) -> *const () {
         Arc::as_ptr(&self.0.executor).cast()

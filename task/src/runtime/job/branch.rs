@@ -6,7 +6,7 @@ use std::task::{Poll, Waker};
 use pin_project_lite::pin_project;
 
 use super::progress::Progress;
-use super::{ActiveJob, Node, NodeSlot, Stage, Trigger};
+use super::{Above, ActiveJob, Node, NodeSlot, Stage, Trigger};
 use crate::failure::{Exception, Try};
 use crate::frame;
 
@@ -42,29 +42,54 @@ impl<F: Future> Branch<F> {
         if this.node.get().is_some() {
             before_poll(this.node, outer, trigger);
         }
-        let polled = ActiveJob::enter_branch(
+        let is_winding_down = outer.is_some_and(ActiveJob::is_winding_down);
+        let polled = Above::with(
             outer,
-            trigger,
-            this.node,
-            waker,
             #[inline(always)]
-            |job| this.stage.poll_with::<true>(job, trigger),
+            |above| {
+                ActiveJob::enter_branch(
+                    above,
+                    trigger,
+                    this.node,
+                    waker,
+                    #[inline(always)]
+                    |job| {
+                        if is_winding_down && !matches!(trigger, Trigger::Shield) {
+                            job.begin_winding_down();
+                        }
+                        this.stage.poll_with::<true>(job, trigger)
+                    },
+                )
+            },
         );
         if this.node.get().is_some() {
             after_poll(this.node, polled.is_ready(), waker);
         }
         // A shield or a destructor may have answered the interrupt that winding down needs.
-        if outer.is_some_and(ActiveJob::is_winding_down) {
+        if is_winding_down {
             frame::raise_interrupt();
         }
         polled
     }
 
-    /// For a first poll in a [shared job](ActiveJob::enter_shared). Unless the body ends and leaves
-    /// that job with no node, [`Self::after_body`] and [`Self::take_over`] must follow.
+    /// For a caller that polls a fresh or [plain](Self::is_plain) branch in a job of its own making. If that
+    /// stays [unmarked](ActiveJob::is_unmarked), the body has ended or may be
+    /// [suspended](Self::suspend). If not, [`Self::after_body`] and [`Self::take_over`] must follow.
     #[inline(always)]
     pub(crate) fn body(self: Pin<&mut Self>) -> Option<Pin<&mut F>> {
         self.project().stage.body()
+    }
+
+    /// Notes that [`Self::body`] has answered `Pending`, in a job that is not cancelled.
+    #[inline(always)]
+    pub(crate) fn suspend(self: Pin<&mut Self>) {
+        self.project().stage.update(Progress::suspend);
+    }
+
+    /// Whether it is merely suspended: it has no node, and is neither held nor cancelled.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self) -> bool {
+        !self.has_node() && self.stage.progress().is_some_and(Progress::is_plain)
     }
 
     /// Stands for a branch whose body has given `output`, and has been dropped.
@@ -81,7 +106,7 @@ impl<F: Future> Branch<F> {
         self.project().stage.after_body(job, panic)
     }
 
-    /// Makes the `node` of the job that it has started in its own.
+    /// Makes the `node` of the job that it was polled in its own.
     pub(crate) fn take_over(self: Pin<&mut Self>, node: NodeSlot, has_ended: bool, waker: &Waker) {
         let own = self.project().node;
         *own = node;
@@ -113,13 +138,14 @@ impl<F: Future> Branch<F> {
     }
 
     /// Whether it has a place in the tree, which follows it to another job only when it is polled.
+    #[inline(always)]
     pub(crate) fn has_node(&self) -> bool {
         self.node.get().is_some()
     }
 
     /// Acts from the next poll as if the trigger had fired.
     pub(crate) fn stop(self: Pin<&mut Self>) {
-        self.project().stage.stop();
+        self.project().stage.update(Progress::stop);
     }
 }
 

@@ -62,6 +62,9 @@ enum Held {
     Surely,
     /// By a hidden hold, or by one that tokio's `select!` passed over for want of budget.
     Perhaps,
+    /// By nothing any more, but it was made to yield before it could pass on the result of what had
+    /// held it. To the job above that counts as a hold, so that the yield does not lose the result.
+    Delivering,
 }
 
 impl Progress {
@@ -81,6 +84,22 @@ impl Progress {
     #[inline]
     pub(super) fn is_held(self) -> bool {
         self.held != Held::No
+    }
+
+    /// Whether its body is awaiting work that must end first.
+    #[inline]
+    fn awaits_holds(self) -> bool {
+        matches!(self.held, Held::Surely | Held::Perhaps)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_plain(self) -> bool {
+        self.phase == Phase::Suspended && !self.is_stopped && !self.is_held()
+    }
+
+    #[inline(always)]
+    pub(super) fn suspend(&mut self) {
+        self.phase = Phase::Suspended;
     }
 
     #[inline]
@@ -114,7 +133,7 @@ impl Progress {
     /// The body has answered `Pending`.
     #[inline(always)]
     pub(super) fn after_poll(&mut self, job: &ActiveJob<'_>, trigger: Trigger<'_>) -> Step {
-        let was_held = self.is_held();
+        let was_held = self.awaits_holds();
         self.held = if job.is_held() {
             Held::Surely
         } else if was_held {
@@ -149,7 +168,7 @@ impl Progress {
         }
         if job.trigger().is_stranded() || (has_fired && self.is_fresh()) {
             Step::DropBody
-        } else if self.is_held() && (has_fired || job.is_winding_down()) {
+        } else if self.awaits_holds() && (has_fired || job.is_winding_down()) {
             self.wind_down(job, has_fired);
             Step::PollBody
         } else if self.is_fresh() || self.was_preempted() {
@@ -192,7 +211,7 @@ impl Progress {
         if is_cancelled && job.has_rearmed() {
             return Step::DropBody;
         }
-        if is_cancelled && self.is_held() {
+        if is_cancelled && self.awaits_holds() {
             return self.wait_for_holds(job, has_fired);
         }
         // A result that has just been delivered earns the body a whole time slice.
@@ -200,6 +219,9 @@ impl Progress {
         if job.was_preempted() && !is_overdue {
             let is_last = is_cancelled && job.has_had_whole_slice();
             self.phase = if is_last { Phase::PreemptedForLastTime } else { Phase::Preempted };
+            if is_cancelled && was_held {
+                self.held = Held::Delivering;
+            }
             // The yield has woken some waker, but that of a branch may have gone with the branch.
             job.waker().wake_by_ref();
             return Step::Suspend;

@@ -51,7 +51,7 @@ impl<F: Future> Stage<F> {
                 if step == Step::PollBody {
                     let _wind_down = job
                         .is_winding_down()
-                        .then(|| WindDownPoll::of_body(&*body, progress.may_drop_tasks()));
+                        .then(|| WindDownPoll::of_body(job, &*body, progress.may_drop_tasks()));
                     if !(MAY_YIELD && progress.is_fresh() && preempt::checkpoint(job.waker())) {
                         match catch(|| body.poll(&mut Context::from_waker(job.waker()))) {
                             Ok(Poll::Ready(value)) => break 'ended Ok(value),
@@ -133,10 +133,11 @@ impl<F: Future> Stage<F> {
         }
     }
 
-    /// Acts from the next poll as if the job's trigger had fired.
-    pub(super) fn stop(self: Pin<&mut Self>) {
+    /// Changes the progress, unless the body has gone.
+    #[inline(always)]
+    pub(super) fn update(self: Pin<&mut Self>, change: impl FnOnce(&mut Progress)) {
         if let StageProjection::Running { progress, .. } = self.project() {
-            progress.stop();
+            change(progress);
         }
     }
 

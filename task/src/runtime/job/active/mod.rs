@@ -3,22 +3,23 @@
 //! It lives on the stack, and is `Sync`: a branch may be polled on another thread than the job
 //! above it, for as long as the poll of that job lasts.
 
-mod shared;
+mod ancestry;
 
 use std::sync::OnceLock;
 use std::task::Waker;
 use std::time::Instant;
 use std::{iter, ptr};
 
-pub(crate) use shared::Ancestry;
+pub(crate) use ancestry::Above;
 
+use super::root::{Home, Root};
 use super::{Node, Owned, Trigger};
 use crate::failure::contain;
-use crate::frame::{self, NameFn};
+use crate::frame;
 use crate::runtime::{Clock, ExecutorRef, current, tick};
 use crate::stack;
+use crate::sync::global::atomic::AtomicBool;
 use crate::sync::global::atomic::Ordering::Relaxed;
-use crate::sync::global::atomic::{AtomicBool, AtomicU32};
 
 /// [`ActiveJob::is_stopping`] asks this many jobs before it finds it cheaper to give them nodes.
 const LONGEST_WALK: usize = 4;
@@ -32,9 +33,11 @@ pub(crate) struct ActiveJob<'a> {
     /// The waker that the job gives its body.
     waker: &'a Waker,
     rank: Rank<'a>,
-    /// Present if the job is [shared](Self::enter_shared), and beneath another.
-    shared: Option<shared::Watch<'a>>,
     // These order nothing. Whatever lets another thread poll a branch orders them.
+    /// It can say nothing about cancellation, without a clock, that the jobs above cannot.
+    is_transparent: AtomicBool,
+    /// See [`Self::is_unmarked`].
+    is_marked: AtomicBool,
     is_winding_down: AtomicBool,
     is_dropping_body: AtomicBool,
     is_held: AtomicBool,
@@ -45,63 +48,8 @@ pub(crate) struct ActiveJob<'a> {
 }
 
 enum Rank<'a> {
-    Root(Root<'a>),
-    Branch {
-        outer: &'a ActiveJob<'a>,
-        root: &'a ActiveJob<'a>,
-        /// The nearest job above that could be found cancelled without a clock.
-        watched: &'a ActiveJob<'a>,
-    },
-}
-
-/// One poll of a job that is not part of another. It decides the executor for all beneath it.
-pub(crate) struct Root<'a> {
-    pub(crate) home: &'a Home<'a>,
-    /// The job that the thread was in when it began this poll.
-    pub(crate) enclosing: Option<&'a ActiveJob<'a>>,
-    /// 0 until it is asked for.
-    id: AtomicU32,
-    /// Part of a fork has been made to yield, so the parts on other threads should follow at once.
-    is_yielding: AtomicBool,
-}
-
-/// Where a root's children run.
-#[derive(Clone, Copy)]
-pub(crate) enum Home<'a> {
-    /// On the executor of this started task.
-    Executor(&'a ExecutorRef, &'static NameFn),
-    /// On a blocked thread, whose executor is made on demand.
-    Thread(fn() -> ExecutorRef, &'static NameFn),
-    /// In place, on a queue that the root itself runs.
-    Hosted,
-}
-
-impl<'a> Root<'a> {
-    #[inline(always)]
-    fn new(home: &'a Home<'a>, enclosing: Option<&'a ActiveJob<'a>>) -> Self {
-        Self { home, enclosing, id: AtomicU32::new(0), is_yielding: AtomicBool::new(false) }
-    }
-
-    pub(crate) fn is_yielding(&self) -> bool {
-        self.is_yielding.load(Relaxed)
-    }
-
-    pub(crate) fn begin_yielding(&self) {
-        self.is_yielding.store(true, Relaxed);
-    }
-
-    pub(crate) fn end_yielding(&self) {
-        self.is_yielding.store(false, Relaxed);
-    }
-
-    /// Tells this poll from any other recent one.
-    pub(crate) fn id(&self) -> u32 {
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        if self.id.load(Relaxed) == 0 {
-            _ = self.id.compare_exchange(0, NEXT.fetch_add(2, Relaxed), Relaxed, Relaxed);
-        }
-        self.id.load(Relaxed)
-    }
+    Root(&'a Root<'a>),
+    Branch(Above<'a>),
 }
 
 impl<'a> ActiveJob<'a> {
@@ -120,46 +68,46 @@ impl<'a> ActiveJob<'a> {
         current::with_job(
             #[inline(always)]
             |enclosing| {
-                let rank = Rank::Root(Root::new(home, enclosing));
-                ActiveJob::new(rank, trigger, node, waker, false).enter(work)
+                let root = Root::new(home, enclosing);
+                ActiveJob::new(Rank::Root(&root), trigger, node, waker).enter(work)
             },
         )
     }
 
-    /// Runs `work` in a job beneath `outer`, which need not be this thread's current job.
+    /// Runs `work` in a branch, whose outer job need not be this thread's current one. With no job
+    /// `above`, the branch is a root.
     #[inline(always)]
-    pub(super) fn enter_branch<R>(
-        outer: Option<&ActiveJob<'_>>,
+    pub(crate) fn enter_branch<R>(
+        above: Option<Above<'_>>,
         trigger: Trigger<'_>,
         node: &NodeSlot,
         waker: &Waker,
         work: impl FnOnce(&ActiveJob<'_>) -> R,
     ) -> R {
         tick::resume();
-        let rank = match outer {
-            Some(outer) => Rank::Branch { outer, root: outer.root_job(), watched: outer.watched() },
-            None => Rank::Root(Root::new(&Home::Hosted, None)),
+        let root;
+        let rank = match above {
+            Some(above) => Rank::Branch(above),
+            None => {
+                root = Root::new(&Home::Hosted, None);
+                Rank::Root(&root)
+            }
         };
-        let is_winding_down =
-            !matches!(trigger, Trigger::Shield) && outer.is_some_and(ActiveJob::is_winding_down);
-        ActiveJob::new(rank, trigger, node, waker, is_winding_down).enter(work)
+        let is_transparent = AtomicBool::new(trigger.is_inert() && node.get().is_none());
+        ActiveJob { is_transparent, ..ActiveJob::new(rank, trigger, node, waker) }.enter(work)
     }
 
     #[inline(always)]
-    fn new(
-        rank: Rank<'a>,
-        trigger: Trigger<'a>,
-        node: &'a NodeSlot,
-        waker: &'a Waker,
-        is_winding_down: bool,
-    ) -> Self {
+    fn new(rank: Rank<'a>, trigger: Trigger<'a>, node: &'a NodeSlot, waker: &'a Waker) -> Self {
         Self {
             trigger,
             node,
             waker,
             rank,
-            shared: None,
-            is_winding_down: AtomicBool::new(is_winding_down),
+
+            is_transparent: AtomicBool::new(false),
+            is_marked: AtomicBool::new(false),
+            is_winding_down: AtomicBool::new(false),
             is_dropping_body: AtomicBool::new(false),
             is_held: AtomicBool::new(false),
             was_preempted: AtomicBool::new(false),
@@ -195,7 +143,7 @@ impl<'a> ActiveJob<'a> {
     pub(crate) fn outer(&self) -> Option<&Self> {
         match self.rank {
             Rank::Root(_) => None,
-            Rank::Branch { outer, .. } => Some(outer),
+            Rank::Branch(above) => Some(above.outer),
         }
     }
 
@@ -203,23 +151,23 @@ impl<'a> ActiveJob<'a> {
     pub(crate) fn root_job(&self) -> &Self {
         match self.rank {
             Rank::Root(_) => self,
-            Rank::Branch { root, .. } => root,
+            Rank::Branch(above) => above.ancestry.root,
         }
     }
 
     #[inline]
     pub(crate) fn root(&self) -> &Root<'a> {
-        match &self.root_job().rank {
+        match self.root_job().rank {
             Rank::Root(root) => root,
-            Rank::Branch { .. } => unreachable!("a branch points at a root"),
+            Rank::Branch(_) => unreachable!("a branch points at a root"),
         }
     }
 
     /// Where its children and adopted work run.
     pub(crate) fn home(&self) -> ExecutorRef {
         match *self.root().home {
-            Home::Executor(executor, _) => executor.clone(),
-            Home::Thread(executor, _) => executor(),
+            Home::Executor(executor, _) => executor.for_this_thread(),
+            Home::Thread(thread) => thread.executor(),
             Home::Hosted => self.root_job().node().host(),
         }
     }
@@ -237,17 +185,11 @@ impl<'a> ActiveJob<'a> {
         self.clock().map_or_else(Instant::now, Clock::now)
     }
 
-    /// This job, or the nearest above it if this one cannot say more about cancellation than that.
+    /// This job, or the nearest above it that is not transparent.
     #[inline(always)]
     fn watched(&self) -> &Self {
         match self.rank {
-            Rank::Branch { watched, .. }
-                if self.trigger.is_inert()
-                    && self.node.get().is_none()
-                    && !self.is_dropping_body() =>
-            {
-                watched
-            }
+            Rank::Branch(above) if self.is_transparent.load(Relaxed) => above.ancestry.watched,
             _ => self,
         }
     }
@@ -295,6 +237,8 @@ impl ActiveJob<'_> {
                 Owned::new(Node::in_place(), parent)
             }
         };
+        self.is_transparent.store(false, Relaxed);
+        self.is_marked.store(true, Relaxed);
         node.watch(self);
         // Another thread that runs beneath this job may have been quicker.
         if let Err(unused) = self.node.set(node) {
@@ -327,7 +271,7 @@ impl ActiveJob<'_> {
             job = match (job.existing_node(), &job.rank, &job.trigger) {
                 (Some(node), ..) => return node.is_cancelled(),
                 (_, Rank::Root(_), _) | (_, _, Trigger::Shield) => return false,
-                (_, Rank::Branch { watched, .. }, _) => watched,
+                (_, Rank::Branch(above), _) => above.ancestry.watched,
             };
         }
         job.is_cancelled()
@@ -348,6 +292,7 @@ impl ActiveJob<'_> {
     }
 
     pub(super) fn begin_winding_down(&self) {
+        self.is_transparent.store(false, Relaxed);
         self.is_winding_down.store(true, Relaxed);
     }
 
@@ -358,6 +303,7 @@ impl ActiveJob<'_> {
 
     /// What runs from here on is the destructors of a cancelled body.
     pub(crate) fn begin_dropping_body(&self) {
+        self.is_transparent.store(false, Relaxed);
         self.is_dropping_body.store(true, Relaxed);
         self.is_winding_down.store(false, Relaxed);
     }
@@ -389,6 +335,7 @@ impl ActiveJob<'_> {
 
     #[inline]
     pub(super) fn set_held(&self, is_held: bool) {
+        self.is_marked.store(true, Relaxed);
         self.is_held.store(is_held, Relaxed);
     }
 
@@ -399,6 +346,7 @@ impl ActiveJob<'_> {
 
     #[inline]
     pub(crate) fn set_preempted(&self, was_preempted: bool) {
+        self.is_marked.store(true, Relaxed);
         self.was_preempted.store(was_preempted, Relaxed);
     }
 
@@ -421,12 +369,11 @@ impl ActiveJob<'_> {
         self.has_rearmed.store(true, Relaxed);
     }
 
-    /// Forgets what a body that has ended without a node has noted, so that another can follow.
+    /// Whether its body has left no trace in it, such as a node or a hold, so that it can serve for
+    /// another body.
     #[inline(always)]
-    pub(crate) fn reset(&self) {
-        self.set_held(false);
-        self.set_preempted(false);
-        self.has_had_whole_slice.store(false, Relaxed);
+    pub(crate) fn is_unmarked(&self) -> bool {
+        !self.is_marked.load(Relaxed)
     }
 
     /// Whether the job was running already when the time slice began.
@@ -438,7 +385,10 @@ impl ActiveJob<'_> {
     pub(crate) fn mark_slice(&self) {
         iter::successors(Some(self), |job| job.outer())
             .take_while(|job| !job.has_had_whole_slice())
-            .for_each(|job| job.has_had_whole_slice.store(true, Relaxed));
+            .for_each(|job| {
+                job.is_marked.store(true, Relaxed);
+                job.has_had_whole_slice.store(true, Relaxed);
+            });
     }
 
     pub(crate) fn is_child_of_collect(&self) -> bool {

@@ -1,17 +1,20 @@
 //! What a collect keeps once a child has done anything but end at once with a value.
 
+use std::ops::{Add, Sub};
 use std::ptr;
 
-use super::turns::Turns;
+use super::turns::{Turn, Turns};
 use super::wakers::SlotWakers;
 use crate::failure::{FirstFailure, Try};
-use crate::runtime::job::{ActiveJob, Hold, NodeRef};
+use crate::runtime::job::{ActiveJob, Branch, Hold, NodeRef};
 use crate::sync::Mutex;
 use crate::sync::global::atomic::AtomicBool;
 use crate::sync::global::atomic::Ordering::Relaxed;
 
 /// Shared by the threads of a fork. The flags only cut work short: the counts decide.
-pub(super) struct Tally {
+pub(super) struct Shared {
+    /// Only the owner of the collect uses these.
+    pub(super) turns: Turns,
     pub(super) wakers: SlotWakers,
     pub(super) counts: Mutex<Counts>,
     has_failed: AtomicBool,
@@ -20,7 +23,9 @@ pub(super) struct Tally {
 }
 
 pub(super) struct Counts {
-    pub(super) turns: Turns,
+    /// The turns that the present round has left, and the slots that it has seen made to yield.
+    pub(super) untaken: Vec<Turn>,
+    pub(super) preempted: Vec<usize>,
     /// How many children have been polled and have not ended.
     pub(super) suspended: usize,
     /// How many of those hold the collect.
@@ -28,8 +33,8 @@ pub(super) struct Counts {
     /// Whether a cancellation has dropped a child.
     pub(super) was_cut_short: bool,
     /// A panic, or the slot whose output ends the collect.
-    pub(super) verdict: FirstFailure<usize>,
-    /// Whether the suspended children have been made due because of the verdict.
+    pub(super) first_failure: FirstFailure<usize>,
+    /// Whether the suspended children have been made due because of that failure.
     pub(super) is_stopping: bool,
     pub(super) last_poll: LastPoll,
     pub(super) hold: Hold,
@@ -51,21 +56,23 @@ pub(super) struct LastPoll {
     pub(super) was_winding_down: bool,
 }
 
-impl Tally {
+impl Shared {
     #[cold]
     pub(super) fn new(slots: usize) -> Box<Self> {
         let counts = Counts {
-            turns: Turns::default(),
+            untaken: Vec::new(),
+            preempted: Vec::new(),
             suspended: 0,
             held: 0,
             was_cut_short: false,
-            verdict: FirstFailure::new(),
+            first_failure: FirstFailure::new(),
             is_stopping: false,
             last_poll: LastPoll::default(),
             hold: Hold::default(),
         };
         let (has_failed, is_paused) = Default::default();
         Box::new(Self {
+            turns: Turns::default(),
             wakers: SlotWakers::new(slots),
             counts: Mutex::new(counts),
             has_failed,
@@ -73,13 +80,23 @@ impl Tally {
         })
     }
 
+    /// Has the turns take in what a round has left for them.
+    #[inline]
+    pub(super) fn end_round(&mut self) {
+        let counts = self.counts.get_mut();
+        if !(counts.untaken.is_empty() && counts.preempted.is_empty()) {
+            counts.untaken.drain(..).for_each(|turn| self.turns.put_back(turn));
+            counts.preempted.drain(..).for_each(|slot| self.turns.note_preempted(slot));
+        }
+    }
+
     #[inline]
     pub(super) fn has_failed(&self) -> bool {
         self.has_failed.load(Relaxed)
     }
 
-    pub(super) fn fail(&self, verdict: Try<usize>) {
-        let overtaken = self.counts.lock().verdict.offer(verdict);
+    pub(super) fn fail(&self, first_failure: Try<usize>) {
+        let overtaken = self.counts.lock().first_failure.offer(first_failure);
         self.has_failed.store(true, Relaxed);
         drop(overtaken);
     }
@@ -104,11 +121,34 @@ impl Counts {
 }
 
 impl Changes {
-    /// Counts a child that is suspended: in with a `sign` of 1, and out with -1.
+    /// For children that do not hold the collect.
+    #[inline(always)]
+    pub(super) fn suspended(count: isize) -> Self {
+        Self { suspended: count, held: 0 }
+    }
+
+    /// What a suspended child counts for.
     #[inline]
-    pub(super) fn count(&mut self, sign: isize, is_held: bool) {
-        self.suspended += sign;
-        self.held += sign * isize::from(is_held);
+    pub(super) fn of<F: Future>(branch: &Branch<F>) -> Self {
+        Self { suspended: 1, held: branch.is_held().into() }
+    }
+}
+
+impl Add for Changes {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { suspended: self.suspended + other.suspended, held: self.held + other.held }
+    }
+}
+
+impl Sub for Changes {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self { suspended: self.suspended - other.suspended, held: self.held - other.held }
     }
 }
 

@@ -5,9 +5,9 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::decisive::{Fallible, expect_all, never};
 use super::mode::InPlace;
-use super::verdict::{Fallible, expect_all, never};
-use super::window::Whole;
+use super::whole::Whole;
 
 /// [`collect_all`](crate::collect_all) for a tuple of two to eight futures, of any types.
 ///
@@ -58,7 +58,7 @@ impl<F: Future, T: Element, E> Future for TryCollectTuple<F, T, E> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self(children, fallible) = &mut *self;
-        children.poll::<InPlace>(cx.waker(), fallible.judge()).map(|ended| match ended {
+        children.poll::<InPlace>(cx.waker(), fallible.is_decisive()).map(|ended| match ended {
             Ok(outputs) => Ok(T::assemble(outputs.map(|output| fallible.expect_ok(output)))),
             Err((_, output)) => Err(fallible.expect_err(output)),
         })
@@ -69,8 +69,16 @@ impl<F: Future, T: Element, E> Future for TryCollectTuple<F, T, E> {
 ///
 /// It is sealed: no other type can implement it.
 pub trait FutureTuple: Sealed {
-    /// Any one of its elements.
-    #[doc(hidden)]
+    /// Any one of its elements. It gives the future of a collect a name.
+    ///
+    /// ```
+    /// use cotask::{CollectTuple, FutureTuple, Task, blocking_wait, collect_tuple};
+    ///
+    /// type Both = CollectTuple<<(Task<u8>, Task<char>) as FutureTuple>::Child>;
+    ///
+    /// let both: Both = collect_tuple((Task::ready(1), Task::ready('a')));
+    /// assert_eq!(blocking_wait(both), (1, 'a'));
+    /// ```
     type Child: Future;
 
     #[doc(hidden)]

@@ -1,6 +1,8 @@
 //! The methods that any future gains.
 
-use crate::cancel::{self, CancelOn, CancellationToken, DetachOnCancel, Guarded, WithCancellation};
+use crate::combinators::cancel::{
+    self, CancelOn, CancellationToken, DetachOnCancel, Guarded, WithCancellation,
+};
 use crate::context::{TaskContext, WithContext, WithValue};
 use crate::handles::AwaitTry;
 use crate::trampoline::WithStackLimit;

@@ -6,13 +6,13 @@ use std::task::{Context, Poll, Waker, ready};
 use pin_project_lite::pin_project;
 
 use super::child::Child;
-use super::gather::{Ending, Gather};
+use super::collector::Collector;
+use super::decisive::{Fallible, expect_all, never};
 use super::mode::Parallel;
-use super::round::Judge;
-use super::row::each;
+use super::pinned::each;
+use super::round::IsDecisive;
 use super::tuple::{Element, OneOf2, transposed};
-use super::verdict::{Fallible, expect_all, never};
-use super::window::Whole;
+use super::whole::Whole;
 
 /// Runs two futures in parallel, and gives both values. They may borrow.
 ///
@@ -54,7 +54,7 @@ where
 {
     let first = Child::new(OneOf2::A { element: first.into_future() });
     let second = Child::new(OneOf2::B { element: second.into_future() });
-    ForkJoin { children: [first, second], gather: Gather::default() }
+    ForkJoin { children: [first, second], collector: Collector::default() }
 }
 
 /// [`fork_join`] for children that give `Result`s. The first `Err` cancels the other child, and is
@@ -169,7 +169,7 @@ pin_project! {
     pub struct ForkJoin<A: Future, B: Future> {
         #[pin]
         children: [Child<OneOf2<A, B>>; 2],
-        gather: Gather,
+        collector: Collector,
     }
 }
 
@@ -211,22 +211,20 @@ impl<A: Future<Output: Send> + Send, B: Future<Output: Send> + Send> ForkJoin<A,
     fn poll_by(
         self: Pin<&mut Self>,
         waker: &Waker,
-        judge: impl Judge<Either<A, B>>,
+        is_decisive: impl IsDecisive<Either<A, B>>,
     ) -> Poll<Result<impl Iterator<Item = Either<A, B>>, Either<A, B>>> {
         let mut this = self.project();
-        Poll::Ready(
-            match ready!(this.gather.poll::<Parallel, _>(this.children.as_mut(), waker, judge)) {
-                Ending::All => Ok(each(this.children).map(Child::expect_output)),
-                Ending::Decided(_, output) => Err(output),
-            },
-        )
+        let polled = this.collector.poll::<Parallel, _>(this.children.as_mut(), waker, is_decisive);
+        polled
+            .map_ok(|()| each(this.children).map(Child::expect_output))
+            .map_err(|(_, output)| output)
     }
 }
 
 impl<A: Future<Output: Send> + Send, B: Future<Output: Send> + Send> Future for ForkJoin<A, B> {
     type Output = (A::Output, B::Output);
 
-    #[inline(never)]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.poll_by(cx.waker(), never).map(|ended| OneOf2::assemble(expect_all(ended)))
     }
@@ -239,11 +237,11 @@ where
 {
     type Output = Result<(T, U), E>;
 
-    #[inline(never)]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let fallible = this.fallible;
-        this.fork.poll_by(cx.waker(), fallible.judge()).map(|ended| match ended {
+        this.fork.poll_by(cx.waker(), fallible.is_decisive()).map(|ended| match ended {
             Ok(outputs) => Ok(OneOf2::assemble(outputs.map(|output| fallible.expect_ok(output)))),
             Err(output) => Err(fallible.expect_err(output)),
         })
@@ -265,7 +263,7 @@ impl<F: Future<Output: Send> + Send, T, E> Future for TryForkAll<F, T, E> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self(children, fallible) = &mut *self;
-        children.poll::<Parallel>(cx.waker(), fallible.judge()).map(|ended| match ended {
+        children.poll::<Parallel>(cx.waker(), fallible.is_decisive()).map(|ended| match ended {
             Ok(outputs) => Ok(outputs.map(|output| fallible.expect_ok(output)).collect()),
             Err((_, output)) => Err(fallible.expect_err(output)),
         })

@@ -1,8 +1,8 @@
 //! Which outputs end a collect early, and what its ending proves about them.
 
-use super::round::Judge;
+use super::round::IsDecisive;
 
-/// Judges no output to be decisive.
+/// For a collect that no output ends early.
 #[inline(always)]
 pub(super) fn never<T>(_: &T) -> bool {
     false
@@ -28,7 +28,7 @@ impl<T, E> Fallible<Result<T, E>, T, E> {
 
 impl<O, T, E> Fallible<O, T, E> {
     #[inline(always)]
-    pub(super) fn judge(&self) -> impl Judge<O> + use<O, T, E> {
+    pub(super) fn is_decisive(&self) -> impl IsDecisive<O> + use<O, T, E> {
         self.is_err
     }
 

@@ -1,22 +1,23 @@
 //! Running many futures at once: in place as a collect, or in parallel as a fork.
 //!
-//! Each [`child`] is a branch in a slot. A [`round`] polls some of them, and [`gather`] repeats
-//! rounds until the whole must suspend. Wakers and a [`tally`] are made only when a child suspends
-//! or fails, so children that end at once cost little more than a call.
+//! Each [`child`] is a branch in a slot. A [`round`] polls some of them, and the [`collector`] repeats
+//! rounds until the whole must suspend. The [`shared`] state, with its wakers, is made only when a
+//! child suspends or fails, so children that end at once cost little more than a call.
 
 mod child;
+mod collector;
+mod decisive;
 mod fork;
-mod gather;
 mod iter;
 mod mode;
+mod pinned;
 mod round;
-mod row;
-mod tally;
+mod shared;
 mod tuple;
 mod turns;
-mod verdict;
 mod wakers;
-mod window;
+mod whole;
+mod windowed;
 
 pub use fork::{
     ForkAll, ForkJoin, ForkReduce, TryForkAll, TryForkJoin, fork_all, fork_join, fork_reduce,

@@ -1,8 +1,8 @@
-//! Rows of pinned values.
+//! Slices of pinned values.
 //!
 //! # Ownership
 //!
-//! A [`Row`] owns the first `length` values of its block. They move only while it is being filled,
+//! A [`PinnedSlice`] owns the first `length` values of its block. They move only while it is being filled,
 //! and are lent only behind `Pin` after that.
 #![allow(unsafe_code)]
 
@@ -17,7 +17,7 @@ use crate::memory;
 const ROOM_FOR_UPPER_BOUND: usize = 1024;
 
 /// A `Pin<Box<[T]>>` in pooled memory.
-pub(super) struct Row<T> {
+pub(super) struct PinnedSlice<T> {
     block: Block<T>,
     length: usize,
     values: PhantomData<T>,
@@ -29,14 +29,14 @@ struct Block<T> {
     capacity: usize,
 }
 
-// SAFETY: a row owns its values, and any thread may release a block.
-unsafe impl<T: Send> Send for Row<T> {}
+// SAFETY: the slice owns its values, and any thread may release a block.
+unsafe impl<T: Send> Send for PinnedSlice<T> {}
 // SAFETY: a shared reference gives no access to them.
-unsafe impl<T> Sync for Row<T> {}
+unsafe impl<T> Sync for PinnedSlice<T> {}
 
-impl<T> Unpin for Row<T> {}
+impl<T> Unpin for PinnedSlice<T> {}
 
-impl<T> Row<T> {
+impl<T> PinnedSlice<T> {
     #[inline(always)]
     pub(super) fn as_mut(&mut self) -> Pin<&mut [T]> {
         // SAFETY: see the module's rule.
@@ -64,26 +64,26 @@ impl<T> Row<T> {
     }
 }
 
-impl<T> FromIterator<T> for Row<T> {
+impl<T> FromIterator<T> for PinnedSlice<T> {
     #[inline(always)]
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
         let values = values.into_iter();
         let (least, most) = values.size_hint();
         let capacity = least.max(most.unwrap_or(0).min(ROOM_FOR_UPPER_BOUND / size_of::<T>()));
-        let mut row = Self { block: Block::new(capacity.max(1)), length: 0, values: PhantomData };
+        let mut slice = Self { block: Block::new(capacity.max(1)), length: 0, values: PhantomData };
         for value in values {
-            if row.length == row.block.capacity {
-                row.block = row.moved_to_larger_block();
+            if slice.length == slice.block.capacity {
+                slice.block = slice.moved_to_larger_block();
             }
             // SAFETY: there is room, and the length counts the value only once it is there.
-            unsafe { row.block.start.add(row.length).write(value) };
-            row.length += 1;
+            unsafe { slice.block.start.add(slice.length).write(value) };
+            slice.length += 1;
         }
-        row
+        slice
     }
 }
 
-impl<T> Drop for Row<T> {
+impl<T> Drop for PinnedSlice<T> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: see the module's rule.

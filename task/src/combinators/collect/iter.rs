@@ -6,9 +6,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::vec;
 
+use super::decisive::{Fallible, expect_all, never};
 use super::mode::InPlace;
-use super::verdict::{Fallible, expect_all, never};
-use super::window::{Source, Whole, Windowed};
+use super::whole::Whole;
+use super::windowed::{Source, Windowed};
 
 /// Runs all of `children` at once, and gives their values in order.
 ///
@@ -155,7 +156,7 @@ impl<I, F: Future, T, E> Future for TryCollectAll<I, F, T, E> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self(children, fallible) = &mut *self;
         let polled =
-            children.poll(cx.waker(), fallible.judge(), |output| fallible.expect_ok(output));
+            children.poll(cx.waker(), fallible.is_decisive(), |output| fallible.expect_ok(output));
         polled.map_err(|output| fallible.expect_err(output))
     }
 }
