@@ -3,13 +3,16 @@
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, panic_any};
 
-use cotask::{CpuThreadPool, Task, TaskExt, Try, blocking_wait, collect_all, task, yield_now};
+use cotask::{
+    CpuThreadPool, Scope, Task, TaskExt, Try, blocking_wait, collect_all, current_executor, scope,
+    task, yield_now,
+};
 use futures::FutureExt;
 
 use crate::support::chains::{beneath, nested, sum, triangle};
 use crate::support::stepper::Stepper;
 use crate::support::tally::Tally;
-use crate::support::{scaled_nesting, small_stack, watchdog};
+use crate::support::{scaled, scaled_nesting, small_stack, watchdog};
 
 const LIMIT: usize = 1 << 20;
 
@@ -128,6 +131,42 @@ fn children_inherit_it_across_hops() {
         let away = Task::new(direct_runaway().schedule_on(&pool));
         let result = blocking_wait(away.with_stack_limit(LIMIT).await_try());
         assert_overflows(result, "direct_runaway", "1 MiB");
+    });
+}
+
+#[test]
+fn it_stops_a_recursion_that_starts_a_task_at_each_level() {
+    #[task]
+    async fn by_hops() {
+        by_hops().schedule_on(&current_executor().unwrap()).await;
+    }
+
+    #[task]
+    async fn by_scopes() {
+        scope(|s| s.spawn(by_scopes())).await;
+    }
+
+    watchdog(|| {
+        let pool = CpuThreadPool::new(2);
+        for (runaway, name) in [(by_hops(), "by_hops"), (by_scopes(), "by_scopes")] {
+            let failure = pool.block_on(runaway.with_stack_limit(LIMIT).await_try()).unwrap_err();
+            assert!(failure.is_stack_overflow() && failure.to_string().contains(name), "{failure}");
+        }
+    });
+}
+
+#[test]
+fn tasks_that_each_launch_the_next_and_end_are_no_recursion() {
+    #[task]
+    async fn relay(scope: Scope, left: usize) {
+        if left > 0 {
+            scope.launch(relay(scope.clone(), left - 1));
+        }
+    }
+
+    watchdog(|| {
+        let relays = scope(|s| relay(s, scaled(50_000)));
+        assert!(blocking_wait(relays.with_stack_limit(LIMIT).await_try()).is_ok());
     });
 }
 

@@ -116,7 +116,8 @@ pub trait TaskExt: IntoFuture + Sized {
     }
 
     /// Limits the recursion of tasks beneath this to `bytes` of frames and native stack, in place
-    /// of the default of 2 GiB. Children inherit the limit, on any executor.
+    /// of the default of 2 GiB. Children inherit the limit, on any executor, and a recursion through
+    /// hops or scopes counts as one.
     ///
     /// ```
     /// use cotask::{TaskExt, blocking_wait, task};

@@ -75,6 +75,13 @@ pub(crate) fn current() -> Frame {
     with_active(|active| active.current.get())
 }
 
+/// The bytes of the current frame and of all above it.
+#[inline]
+pub(crate) fn held() -> usize {
+    // SAFETY: rule 1.
+    unsafe { current().held() }
+}
+
 /// Runs `work` as if `frame` had called it.
 ///
 /// # Safety

@@ -13,7 +13,7 @@ mod raw;
 mod recording;
 
 pub(crate) use active::{
-    clear_interrupt, current, enter_root, hold_interrupt, is_in_window, is_interrupted,
+    clear_interrupt, current, enter_root, held, hold_interrupt, is_in_window, is_interrupted,
     raise_interrupt, upper_root, with_current, with_upper_root, with_window,
 };
 pub use backtrace::AsyncBacktrace;

@@ -11,9 +11,9 @@ use std::ptr;
 use std::time::Instant;
 
 use super::executor::fallback;
-use super::job::{ActiveJob, Home, ThreadHome};
+use super::job::{ActiveJob, Home, Node, ThreadHome};
 use super::{Clock, ExecutorRef};
-use crate::frame::AsyncBacktrace;
+use crate::frame::{self, AsyncBacktrace};
 use crate::sync::{per_thread, with_replaced};
 
 per_thread! {
@@ -73,6 +73,18 @@ pub(crate) fn with_clock<R>(read: impl FnOnce(Option<&dyn Clock>) -> R) -> R {
 #[inline]
 pub(crate) fn now() -> Instant {
     with_job(|job| job.map_or_else(Instant::now, ActiveJob::now))
+}
+
+/// The bytes that are held by the tasks which wait for the started task that the caller is in.
+#[inline]
+pub(crate) fn held_by_awaiters() -> usize {
+    with_job(|job| job?.root_job().existing_node().map(Node::held_above)).unwrap_or(0)
+}
+
+/// What will stay held above a task that the caller starts and waits for.
+#[inline]
+pub(crate) fn held_while_waiting() -> usize {
+    held_by_awaiters().saturating_add(frame::held())
 }
 
 /// Adds the started task that the caller is in to `trace`.

@@ -1,4 +1,5 @@
 //! The limit on the memory that one recursion holds.
+#![deny(unsafe_code)]
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -9,6 +10,7 @@ use super::{DirectAwait, Linkable};
 use crate::context::{TaskContext, WithValue};
 use crate::failure::stack_overflow;
 use crate::frame::{self, NameFn, function_name};
+use crate::runtime::current;
 use crate::stack;
 
 const DEFAULT: StackLimit = StackLimit { bytes: 2 << 30, counted_from: 0 };
@@ -21,10 +23,15 @@ struct StackLimit {
     counted_from: usize,
 }
 
-/// The bytes of frames and stack above the caller.
+/// The bytes of frames and stack above the caller, in its own started task.
 fn held() -> usize {
-    // SAFETY: the current frame is alive.
-    unsafe { frame::current().held() }.saturating_add(stack::in_use())
+    frame::held().saturating_add(stack::in_use())
+}
+
+/// Adds what the same recursion holds on the far side of hops and scopes.
+#[inline]
+fn with_awaiters(held: usize) -> usize {
+    held.saturating_add(current::held_by_awaiters())
 }
 
 #[inline]
@@ -32,11 +39,11 @@ fn limit() -> StackLimit {
     TaskContext::read(|limit: &StackLimit| *limit).unwrap_or(DEFAULT)
 }
 
-/// Whether a recursion that holds so many bytes is past the limit of the current context.
+/// Whether a recursion that holds so many bytes in this started task is past the limit of the current context.
 #[inline]
 pub(super) fn is_passed_by(held: usize) -> bool {
     let limit = limit();
-    held.saturating_sub(limit.counted_from) > limit.bytes
+    with_awaiters(held).saturating_sub(limit.counted_from) > limit.bytes
 }
 
 /// The payload to fail with, if the caller holds more than its limit as it starts the task `name`.
@@ -82,7 +89,7 @@ impl<F> WithStackLimit<F> {
     fn child(self: Pin<&mut Self>) -> Pin<&mut WithValue<F, StackLimit>> {
         let mut child = self.project().child;
         if let Some(limit) = child.as_mut().unused_value() {
-            limit.counted_from = stack::ensure(held);
+            limit.counted_from = with_awaiters(stack::ensure(held));
         }
         child
     }

@@ -124,7 +124,8 @@ impl<B, F: Future, T, E> Run<B, F, T, E> {
     fn open(self: Pin<&mut Self>, outer: Option<&ActiveJob<'_>>) {
         let mut this = self.project();
         let Some((closure, kind)) = this.unopened.take() else { return };
-        let node = Owned::new(Node::in_place(), outer.and_then(ActiveJob::node_for_child));
+        let node = Node::for_scope(current::held_while_waiting());
+        let node = Owned::new(node, outer.and_then(ActiveJob::node_for_child));
         let failure = ScopeFailure::new(node.share());
         let group = Group {
             failure: failure.clone(),

@@ -15,7 +15,7 @@ use crate::failure::Try;
 use crate::frame::AsyncBacktrace;
 use crate::runtime::executor::fallback;
 use crate::runtime::job::{ActiveJob, ChildKind, Node, NodeRef, Outcome, Owned, hold_for_child};
-use crate::runtime::{Executor, ExecutorRef};
+use crate::runtime::{Executor, ExecutorRef, current};
 
 /// Holds `HANDLE`, on a cell whose result is a `Try<T>`.
 pub(crate) struct JoinHandle<T> {
@@ -50,7 +50,7 @@ pub(crate) fn adopt(
     let executor = adopter.map_or_else(fallback::executor, ActiveJob::home);
     let parent = adopter.map(|job| (job.node(), ChildKind::Running));
     let (first_step, handle) =
-        Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None, parent);
+        Unstarted::with_state(work, executor, MUST_FINISH).link(context, 0, None, 0, parent);
     handle.submit(first_step);
 }
 
@@ -104,7 +104,8 @@ impl<T> Unstarted<T> {
         parent: Option<&Node>,
     ) -> (JoinHandle<T>, Owned) {
         let place = parent.map(|parent| (parent, ChildKind::Owned));
-        let (first_step, handle) = self.link(context, HELD, Some(awaiters), place);
+        let (first_step, handle) =
+            self.link(context, HELD, Some(awaiters), current::held_while_waiting(), place);
         let node = Owned::already_under(handle.node(), parent);
         handle.submit(first_step);
         (handle, node)
@@ -113,14 +114,16 @@ impl<T> Unstarted<T> {
     /// Submits it, as a child of the scope whose node is `scope`.
     pub(crate) fn start_in_scope(self, context: TaskContext, scope: &Node) -> JoinHandle<T> {
         let place = Some((scope, ChildKind::Running));
-        let (first_step, handle) = self.link(context, HELD | IN_SCOPE, None, place);
+        let (first_step, handle) =
+            self.link(context, HELD | IN_SCOPE, None, scope.held_above(), place);
         handle.submit(first_step);
         handle
     }
 
     /// Makes it a lazy child of the scope whose node is `scope`.
     pub(crate) fn defer_in_scope(self, context: TaskContext, scope: &Node) -> JoinHandle<T> {
-        let (first_step, handle) = self.link(context, HELD | IN_SCOPE, None, None);
+        let (first_step, handle) =
+            self.link(context, HELD | IN_SCOPE, None, scope.held_above(), None);
         handle.cell.node().defer_under(scope, first_step);
         handle
     }
@@ -130,11 +133,12 @@ impl<T> Unstarted<T> {
         context: TaskContext,
         state: u64,
         awaiters: Option<AsyncBacktrace>,
+        held_above: usize,
         parent: Option<(&Node, ChildKind)>,
     ) -> (Runnable, JoinHandle<T>) {
         let (runnable, handle) = self.bind(context);
         // SAFETY: the cell is not shared yet.
-        unsafe { handle.cell.link_unshared(state, awaiters, parent) };
+        unsafe { handle.cell.link_unshared(state, awaiters, held_above, parent) };
         (runnable, handle)
     }
 

@@ -64,11 +64,13 @@ impl RawCell {
         self,
         state: u64,
         awaited_from: Option<AsyncBacktrace>,
+        held_above: usize,
         parent: Option<(&Node, ChildKind)>,
     ) {
         self.state().set_unshared(LINKED | state);
         // SAFETY: we set `LINKED`.
-        let mut node = Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from);
+        let mut node =
+            Node::for_cell(unsafe { CellLink::from_raw(self) }, awaited_from, held_above);
         // Before the parent shows the cell to other threads.
         self.header().node.store(node.as_ptr(), Relaxed);
         if let Some((parent, kind)) = parent {

@@ -19,11 +19,16 @@ use crate::runtime::cell::CellLink;
 use crate::runtime::park::BlockingProbe;
 use crate::sync::Mutex;
 
+/// About what a started task takes besides its frames: a node, a cell and a backtrace.
+const TASK_BYTES: usize = 512;
+
 pub(crate) struct Node {
     pub(super) state: State,
     pub(super) links: Mutex<Links>,
     pub(super) count: Count,
     origin: Origin,
+    /// For a started task or a scope, the bytes that count against the stack limit above it.
+    held_above: usize,
 }
 
 /// What a backtrace finds above a node.
@@ -98,7 +103,7 @@ impl Links {
 
 impl Node {
     #[inline(always)]
-    fn create(state: State, cell: Option<CellLink>, origin: Origin) -> NodeRef {
+    fn create(state: State, cell: Option<CellLink>, origin: Origin, held_above: usize) -> NodeRef {
         NodeRef::new(|count| {
             let until_end = UntilEnd { cell, ..UntilEnd::default() };
             Self {
@@ -106,27 +111,37 @@ impl Node {
                 links: Mutex::new(Links { until_end, ..Links::default() }),
                 count,
                 origin,
+                held_above,
             }
         })
     }
 
     pub(crate) fn in_place() -> NodeRef {
-        Self::create(State::new(false), None, Origin::InPlace)
+        Self::create(State::new(false), None, Origin::InPlace, 0)
+    }
+
+    /// The parent of a scope's children.
+    pub(crate) fn for_scope(held_above: usize) -> NodeRef {
+        Self::create(State::new(false), None, Origin::InPlace, held_above)
     }
 
     /// The root of a tree that no cancellation reaches.
     pub(super) fn shield() -> NodeRef {
-        Self::create(State::new(true), None, Origin::InPlace)
+        Self::create(State::new(true), None, Origin::InPlace, 0)
     }
 
     /// For a cell that others know already. [`Self::bind`] must follow.
     pub(crate) fn unbound() -> NodeRef {
-        Self::create(State::new(false), None, Origin::Started)
+        Self::create(State::new(false), None, Origin::Started, 0)
     }
 
-    pub(crate) fn for_cell(cell: CellLink, awaited_from: Option<AsyncBacktrace>) -> NodeRef {
+    pub(crate) fn for_cell(
+        cell: CellLink,
+        awaited_from: Option<AsyncBacktrace>,
+        held_above: usize,
+    ) -> NodeRef {
         let origin = awaited_from.map_or(Origin::Started, Origin::AwaitedFrom);
-        Self::create(State::new(false), Some(cell), origin)
+        Self::create(State::new(false), Some(cell), origin, held_above.saturating_add(TASK_BYTES))
     }
 
     /// Joins the node to its cell.
@@ -151,6 +166,11 @@ impl Node {
     #[inline]
     pub(crate) fn is_cancelled(&self) -> bool {
         self.state.is_cancelled()
+    }
+
+    #[inline]
+    pub(crate) fn held_above(&self) -> usize {
+        self.held_above
     }
 
     pub(super) fn runs_in_place(&self) -> bool {
