@@ -101,6 +101,7 @@ fn a_forced_yield_never_times_out_a_result_that_is_there() {
             for _ in 0..scaled(20_000) {
                 timeout_at(past, finished()).await.unwrap();
                 timeout_at(past, Task::new(finished())).await.unwrap();
+                timeout_at(past, collect_all([finished(), finished()])).await.unwrap();
             }
         }));
     });

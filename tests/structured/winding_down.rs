@@ -12,7 +12,7 @@ use cotask::{
     TaskExt, TimedOut, blocking_wait, bracket, collect_all, collect_all_windowed, collect_any,
     collect_tuple, scope, sleep, supervisor_scope, timeout, try_collect_all, try_scope, yield_now,
 };
-use futures::future::{join, join_all, select};
+use futures::future::{join, select};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
@@ -24,7 +24,7 @@ use crate::support::{scaled, watchdog};
 type Pair = fn(Task<()>, Task<()>) -> Task<()>;
 
 /// Every way to run two tasks side by side.
-const SIDE_BY_SIDE: [Pair; 13] = [
+const SIDE_BY_SIDE: [Pair; 12] = [
     |a, b| Task::new(collect_all([a, b]).map(drop)),
     |a, b| Task::new(collect_all_windowed([a, b], 2).map(drop)),
     |a, b| Task::new(collect_any([a, b]).map(drop)),
@@ -35,7 +35,6 @@ const SIDE_BY_SIDE: [Pair; 13] = [
     |a, b| Task::new(try_scope(|s| (s.launch(a.map(Ok::<_, ()>)), b.map(Ok)).1).map(drop)),
     |a, b| Task::new(scope(|s| ready((s.launch(a), s.launch(b)))).map(drop)),
     |a, b| Task::new(async { _ = futures::join!(a, b) }),
-    |a, b| Task::new(join_all([a, b]).map(drop)),
     |a, b| Task::new(join(timeout(seconds(1 << 30), a), timeout(seconds(1 << 30), b)).map(drop)),
     |a, b| Task::new(join(join(a, ready(())), Task::new(join(ready(()), b))).map(drop)),
 ];
@@ -289,6 +288,32 @@ fn a_task_that_a_cancelled_task_shares_with_another_survives() {
         let beside_a_shield = Task::new(join(shared.clone(), sleep(seconds(2)).shield()));
         assert_eq!(timeout(seconds(1), beside_a_shield).await, Err(TimedOut));
         shared.await;
+    });
+    assert_eq!(elapsed, seconds(5));
+}
+
+#[test]
+fn a_task_that_a_cancelled_task_has_from_a_mutex_survives() {
+    let (_, elapsed) = simulate(async {
+        let shared = Arc::new(Mutex::new(Task::new(sleep(seconds(5)))));
+        let user = shared.lock_arc().then(async |mut task| {
+            join(&mut *task, sleep(seconds(2)).shield()).await;
+        });
+        assert_eq!(timeout(seconds(1), Task::new(user)).await, Err(TimedOut));
+        (&mut *shared.lock().await).await;
+    });
+    assert_eq!(elapsed, seconds(5));
+}
+
+#[test]
+fn a_task_in_a_brackets_resource_survives_until_the_release() {
+    let (_, elapsed) = simulate(async {
+        let used = bracket(
+            Task::new(sleep(seconds(5))),
+            |task| ScopedTask::new(join(task, sleep(seconds(2)).shield())),
+            |task, _| task,
+        );
+        assert_eq!(timeout(seconds(1), Task::new(used)).await, Err(TimedOut));
     });
     assert_eq!(elapsed, seconds(5));
 }

@@ -1,4 +1,6 @@
 //! One thread's records, and the handshake by which a thief gets at them.
+//!
+//! The numbered rules are those of the [parent module](super).
 #![allow(unsafe_code)]
 
 use std::ops::Range;

@@ -1,4 +1,6 @@
 //! The owner's loop over its items, and a thief's over a loan.
+//!
+//! The numbered rules are those of the [parent module](super).
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -104,8 +106,8 @@ pub(crate) fn split<T: Send, L: OnLoan<T>>(
         #[inline(always)]
         fn drop(&mut self) {
             let this = self.0;
-            // SAFETY: the record has been pushed, and is further up this stack.
             with_own_deque(move |own| {
+                // SAFETY: the record has been pushed, and is further up this stack.
                 drop(unsafe { close(own, this) }.then(|| own.take_panic(this)))
             });
         }
@@ -119,7 +121,8 @@ pub(crate) fn split<T: Send, L: OnLoan<T>>(
     let record = Record::new(deque, unclaimed.clone(), run_loan::<T, L>);
 
     // Nested forks share one clone of their context, whose count all threads would contend for.
-    // SAFETY: an older record begins a `Head`, whose `split` aborts if it ends before this one.
+    // SAFETY: every record begins a `Head`, whose context lasts until that record is closed. Records
+    // are closed newest first, or `close` aborts, so an older one outlasts ours.
     let outer = record.older().map(|older| unsafe { older.0.cast::<Head<'_>>().as_ref().context });
     let captured;
     let context = match outer.filter(|outer| context::is_captured(outer)) {
@@ -148,6 +151,10 @@ pub(crate) fn split<T: Send, L: OnLoan<T>>(
 }
 
 /// Pops a record of the calling thread, and waits for its loans. Returns whether it has had any.
+///
+/// # Safety
+///
+/// The record has been pushed to `deque`, and has not been closed.
 #[inline(always)]
 unsafe fn close(deque: &Deque, this: RecordRef) -> bool {
     // SAFETY: passed on from the caller.

@@ -169,7 +169,7 @@ impl<'a, T> LocalTask<'a, T> {
 
 /// What the task types have in common.
 macro_rules! tasks {
-    ($($task:ty { is_static: $is_static:literal }),+) => {$(
+    ($($task:ty),+) => {$(
         impl<T> $task {
             /// The task on the heap, where it coerces to a `Pin<Box<dyn Future>>`.
             pub fn boxed(self) -> Pin<Box<Self>> {
@@ -182,7 +182,7 @@ macro_rules! tasks {
 
             #[inline(always)]
             fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-                self.get_mut().0.poll(cx, $is_static)
+                self.get_mut().0.poll(cx)
             }
         }
 
@@ -199,11 +199,7 @@ macro_rules! tasks {
     )+};
 }
 
-tasks! {
-    Task<T> { is_static: true },
-    ScopedTask<'_, T> { is_static: false },
-    LocalTask<'_, T> { is_static: false }
-}
+tasks!(Task<T>, ScopedTask<'_, T>, LocalTask<'_, T>);
 
 impl<T> From<Task<T>> for ScopedTask<'_, T> {
     fn from(task: Task<T>) -> Self {

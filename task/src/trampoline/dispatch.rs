@@ -14,28 +14,17 @@ use super::driver::drive;
 use super::{limit, links, overflow, relay};
 use crate::failure::Exception;
 use crate::frame::{self, Frame, State};
-use crate::runtime::job::{TaskPlace, wind_down_task};
+use crate::runtime::job::wind_down_task;
 use crate::runtime::park::park;
 use crate::runtime::{current, preempt};
 use crate::stack::{self, NoSegment};
 
-/// Any await but a direct one, whose handle is at the address `handle`. The future `is_static` if it
-/// is known to borrow nothing. After `Pending`, [`suspend_root`] must follow.
+/// Any await but a direct one, whose handle is at the address `handle`. After `Pending`,
+/// [`suspend_root`] must follow.
 #[inline(always)]
-pub(super) unsafe fn poll_root<T>(
-    frame: Frame,
-    cx: &mut Context<'_>,
-    handle: usize,
-    is_static: bool,
-) -> Poll<T> {
+pub(super) unsafe fn poll_root<T>(frame: Frame, cx: &mut Context<'_>, handle: usize) -> Poll<T> {
     // SAFETY: passed on from the caller, with the state checked.
-    unsafe {
-        if is_plain(frame) {
-            frame.poll(cx)
-        } else {
-            poll_or_wind_down(frame, cx, handle, is_static)
-        }
-    }
+    unsafe { if is_plain(frame) { frame.poll(cx) } else { poll_or_wind_down(frame, cx, handle) } }
 }
 
 /// A direct await. After `Pending`, [`suspend_direct`] must follow.
@@ -115,18 +104,13 @@ unsafe fn hand_over<T>(frame: Frame, cx: &mut Context<'_>) -> Poll<T> {
 /// In a job that is winding down, every root comes here, and may be dropped apart from the rest.
 #[cold]
 #[inline(never)]
-unsafe fn poll_or_wind_down<T>(
-    root: Frame,
-    cx: &mut Context<'_>,
-    handle: usize,
-    is_static: bool,
-) -> Poll<T> {
+unsafe fn poll_or_wind_down<T>(root: Frame, cx: &mut Context<'_>, handle: usize) -> Poll<T> {
     // SAFETY: passed on from the caller. A frame that has not ended is still the caller's.
     unsafe {
         if !current::is_winding_down() || root.state() == State::Cancelled {
             return poll_root_slowly(root, cx);
         }
-        let (mut polled, waker) = (Poll::Pending, cx.waker());
+        let mut polled = Poll::Pending;
         let poll = &mut || {
             polled = poll_root_slowly(root, cx);
             if polled.is_ready() { Poll::Ready(()) } else { Poll::Pending }
@@ -135,13 +119,7 @@ unsafe fn poll_or_wind_down<T>(
             clear(root);
             root.set_state(State::Cancelled);
         };
-        let is_in_current_frame = frame::current().contains(handle);
-        _ = wind_down_task(
-            TaskPlace { handle, is_in_current_frame, is_static },
-            waker,
-            poll,
-            drop_task,
-        );
+        _ = wind_down_task(handle, frame::current().contains(handle), poll, drop_task);
         polled
     }
 }

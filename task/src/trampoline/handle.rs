@@ -49,13 +49,12 @@ impl<T, const SEND: bool> Handle<'_, T, SEND> {
         Self { frame: Some(frame), future: PhantomData }
     }
 
-    /// `is_static` says that `'a` is `'static`. A wrong answer can lose work, but is not unsound.
     #[inline(always)]
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>, is_static: bool) -> Poll<T> {
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<T> {
         let (frame, address) = (self.frame(), ptr::from_mut(self).addr());
         loop {
             // SAFETY: the frame is ours, gives a `T`, and its borrows last as long as `self`.
-            let polled = unsafe { poll_root(frame, cx, address, is_static) };
+            let polled = unsafe { poll_root(frame, cx, address) };
             if matches!(polled, Poll::Ready(_)) {
                 self.frame = None;
                 return polled;

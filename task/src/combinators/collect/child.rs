@@ -51,8 +51,9 @@ impl<F: Future> Child<F> {
         }
     }
 
-    /// Polls the body of a child that has no node, in the current job.
-    /// If that ends, so does the child.
+    /// Polls the body in the current job. If that ends, so does the child.
+    ///
+    /// The child must have no node, which would be leaked.
     #[inline(always)]
     pub(super) fn poll_body(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         /// Ends the child even if the body's destructor panics.
@@ -61,11 +62,13 @@ impl<F: Future> Child<F> {
         impl<F: Future> Drop for End<F> {
             #[inline(always)]
             fn drop(&mut self) {
-                // SAFETY: see below. The output is taken only here.
+                // SAFETY: the body has just been dropped, so the child is free to be overwritten.
+                // The output is taken only here.
                 unsafe { self.0.write(Child::Ended(Some(ManuallyDrop::take(&mut self.1)))) }
             }
         }
 
+        debug_assert!(!self.suspended().is_some_and(Branch::has_node));
         // SAFETY: the body is dropped where it is pinned, and is then overwritten. The rest of a branch
         // with no node owns nothing. `Pin::set` would do the same, but look at each part again.
         unsafe {

@@ -83,10 +83,9 @@ impl Round<'_> {
         wakers.count_poll();
         match child.suspended() {
             Some(branch) if branch.is_plain() && self.is_plain(above) => {
-                let child = iter::once((slot, child));
-                Changes::suspended(
-                    self.poll_plain(above, child, &wakers.lend(slot), is_decisive) - 1,
-                )
+                let (before, child) = (Changes::suspended(1), iter::once((slot, child)));
+                let suspended = self.poll_plain(above, child, &wakers.lend(slot), is_decisive);
+                Changes::suspended(suspended) - before
             }
             Some(_) => self.poll(slot, child, is_decisive),
             None => Changes::default(),
@@ -100,7 +99,7 @@ impl Round<'_> {
     }
 
     /// Polls `children` for as long as each merely ends or suspends, so that one job and one `catch`
-    /// serve for them all. Returns how many have suspended, not counting one that has done more.
+    /// serve for them all. Returns how many have merely suspended. One that does more is counted here.
     #[inline(always)]
     fn poll_plain<'a, F: Future + 'a>(
         &self,
@@ -151,7 +150,7 @@ impl Round<'_> {
         );
         match unusual {
             Some(unusual) => self.take_over(unusual, node, is_decisive),
-            // It is empty, and its destructor would be a call.
+            // The job is unmarked, so the slot is empty. Its destructor would be a call.
             None => mem::forget(node),
         }
         suspended

@@ -3,23 +3,22 @@
 //! Such a task is no job, but is treated like one while its job winds down: if it suspends with
 //! nothing holding it, while something else holds the job, it is dropped. That is right only for a
 //! task that the body owns. One that it borrows, as in `timeout(d, &mut task)`, must survive. So
-//! ownership must be proven, in one of two ways:
+//! the task's handle must lie within the body, or within the frame of a task that is owned in turn.
 //!
-//! - The task's handle lies within the body, or within the frame of a task that is owned in turn.
-//! - The body, or a task that it owns, is `'static` and so borrows nothing. It might still share a
-//!   task, as `futures::future::Shared` does, but that shows in the waker.
+//! Nothing shows who owns a task on the heap. Even a `'static` body may have it from an
+//! `Arc<Mutex<_>>`, so it is left alone.
 
 use std::cell::Cell;
 use std::ptr;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 
-use super::{ActiveJob, Trigger};
+use super::ActiveJob;
 use crate::runtime::{current, preempt};
 use crate::sync::per_thread;
 
 per_thread! {
     static WIND_DOWN: Cell<WindDown> =
-        Cell::new(WindDown { owner: Owner::Unknown, borrows_nothing: false, may_drop_tasks: false });
+        Cell::new(WindDown { owner: Owner::Unknown, may_drop_tasks: false });
 }
 
 /// What is known of the innermost poll by a job that is winding down.
@@ -27,8 +26,6 @@ per_thread! {
 struct WindDown {
     /// What is polling the next task.
     owner: Owner,
-    /// The poll is beneath something `'static` that the cancellation will drop.
-    borrows_nothing: bool,
     may_drop_tasks: bool,
 }
 
@@ -48,13 +45,9 @@ pub(super) struct WindDownPoll(WindDown);
 
 impl WindDownPoll {
     #[cold]
-    pub(super) fn of_body<F>(job: &ActiveJob<'_>, body: &F, may_drop_tasks: bool) -> Self {
-        let borrows_nothing = matches!(job.trigger(), Trigger::Task(_))
-            || job.outer().is_some_and(|outer| {
-                outer.is_winding_down() && WIND_DOWN.with(Cell::get).borrows_nothing
-            });
+    pub(super) fn of_body<F>(body: &F, may_drop_tasks: bool) -> Self {
         let owner = Owner::Body { address: ptr::from_ref(body).addr(), size: size_of::<F>() };
-        Self::new(WindDown { owner, borrows_nothing, may_drop_tasks })
+        Self::new(WindDown { owner, may_drop_tasks })
     }
 
     fn new(inner: WindDown) -> Self {
@@ -68,34 +61,26 @@ impl Drop for WindDownPoll {
     }
 }
 
-/// What may show who owns a task.
-pub(crate) struct TaskPlace {
-    /// The address of its handle.
-    pub(crate) handle: usize,
-    pub(crate) is_in_current_frame: bool,
-    pub(crate) is_static: bool,
-}
-
-/// Polls a task with `waker` in a job that is winding down, and calls `drop_task` if it must go.
+/// Polls a task in a job that is winding down, and then calls `drop_task` if it must go.
+///
+/// `handle` is the address of the task's handle, which `is_in_current_frame` or not.
 #[cold]
 pub(crate) fn wind_down_task(
-    task: TaskPlace,
-    waker: &Waker,
+    handle: usize,
+    is_in_current_frame: bool,
     poll: &mut dyn FnMut() -> Poll<()>,
     drop_task: &mut dyn FnMut(),
 ) -> Poll<()> {
-    let WindDown { owner, borrows_nothing, may_drop_tasks } = WIND_DOWN.with(Cell::get);
-    let is_within_owner = match owner {
-        Owner::Body { address, size } => task.handle.wrapping_sub(address) < size,
-        Owner::Frame => task.is_in_current_frame,
+    let WindDown { owner, may_drop_tasks } = WIND_DOWN.with(Cell::get);
+    let is_owned = match owner {
+        Owner::Body { address, size } => handle.wrapping_sub(address) < size,
+        Owner::Frame => is_in_current_frame,
         Owner::Unknown => false,
     };
     current::with_job(|job| {
         let job = job.expect("a job is winding down");
-        let is_owned = is_within_owner || (borrows_nothing && job.waker().will_wake(waker));
-        let borrows_nothing = is_owned && (borrows_nothing || task.is_static);
         let owner = if is_owned { Owner::Frame } else { Owner::Unknown };
-        let _poll = WindDownPoll::new(WindDown { owner, borrows_nothing, may_drop_tasks });
+        let _poll = WindDownPoll::new(WindDown { owner, may_drop_tasks });
         let (polled, is_idle) = poll_apart(job, poll);
         if polled.is_pending() && is_owned && is_idle {
             if may_drop_tasks { job.while_dropping(drop_task) } else { job.mark_idle_task() }

@@ -45,7 +45,7 @@ pub(crate) use active::{Above, ActiveJob, NodeSlot};
 pub(crate) use boundary::Boundary;
 pub(crate) use branch::Branch;
 pub(crate) use hold::{Hold, hold_for_child};
-pub(crate) use idle_task::{TaskPlace, wind_down_task};
+pub(crate) use idle_task::wind_down_task;
 pub(crate) use node::{ChildKind, Node};
 pub(crate) use owned::Owned;
 pub(crate) use reference::NodeRef;

@@ -51,7 +51,7 @@ impl<F: Future> Stage<F> {
                 if step == Step::PollBody {
                     let _wind_down = job
                         .is_winding_down()
-                        .then(|| WindDownPoll::of_body(job, &*body, progress.may_drop_tasks()));
+                        .then(|| WindDownPoll::of_body(&*body, progress.may_drop_tasks()));
                     if !(MAY_YIELD && progress.is_fresh() && preempt::checkpoint(job.waker())) {
                         match catch(|| body.poll(&mut Context::from_waker(job.waker()))) {
                             Ok(Poll::Ready(value)) => break 'ended Ok(value),

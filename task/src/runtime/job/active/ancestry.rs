@@ -44,15 +44,15 @@ impl Above<'_> {
         let own;
         borrower(match outer {
             None => None,
-            Some(outer) => Some(match outer.rank {
-                Rank::Branch(above) if outer.is_transparent.load(Relaxed) => {
-                    Above { outer, ..above }
-                }
-                _ => {
-                    own = Ancestry::beneath(outer);
-                    Above { outer, ancestry: &own }
-                }
-            }),
+            Some(outer @ &ActiveJob { rank: Rank::Branch(above), .. })
+                if outer.is_transparent.load(Relaxed) =>
+            {
+                Some(Above { outer, ..above })
+            }
+            Some(outer) => {
+                own = Ancestry::beneath(outer);
+                Some(Above { outer, ancestry: &own })
+            }
         })
     }
 

@@ -34,9 +34,10 @@ pub(crate) struct ActiveJob<'a> {
     waker: &'a Waker,
     rank: Rank<'a>,
     // These order nothing. Whatever lets another thread poll a branch orders them.
-    /// It can say nothing about cancellation, without a clock, that the jobs above cannot.
+    /// Its trigger is inert, it has no node, and it is neither winding down nor dropping its body.
+    /// So [`Self::is_stopping`] may skip it.
     is_transparent: AtomicBool,
-    /// See [`Self::is_unmarked`].
+    /// Set along with the node and with each flag that the body can raise.
     is_marked: AtomicBool,
     is_winding_down: AtomicBool,
     is_dropping_body: AtomicBool,
@@ -356,6 +357,7 @@ impl ActiveJob<'_> {
 
     /// Notes that the body owns a suspended task which has nothing to wait for.
     pub(super) fn mark_idle_task(&self) {
+        self.is_marked.store(true, Relaxed);
         self.has_idle_task.store(true, Relaxed);
     }
 
@@ -366,6 +368,7 @@ impl ActiveJob<'_> {
     /// Notes that the body has armed clean-up under its cancellation, and then dropped it. A
     /// `select!` in a loop could do so for ever, and be held each time.
     pub(crate) fn mark_rearmed(&self) {
+        self.is_marked.store(true, Relaxed);
         self.has_rearmed.store(true, Relaxed);
     }
 
