@@ -8,7 +8,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cotask::{
-    CpuThreadPool, TaskExt, fork_all, fork_join, model, model_with_preemptions, try_fork_join,
+    CancellationToken, CpuThreadPool, TaskExt, fork_all, fork_join, is_cancelled, model,
+    model_with_preemptions, try_fork_join,
 };
 use cotask_task::__internal::ForkRegistry;
 use loom::sync::Notify;
@@ -102,6 +103,20 @@ fn a_child_that_suspends_on_a_thief_is_woken() {
         };
         fork_join(add(left), suspends).await;
         assert_eq!([left.get(), right.get()], [2, 3]);
+    });
+}
+
+#[test]
+fn two_children_that_need_the_node_of_their_job_at_once_share_one() {
+    against_a_thief(1, || async {
+        let token = CancellationToken::new();
+        let ask = || async { is_cancelled() };
+        let asked = async {
+            let before = fork_join(ask(), ask()).await;
+            token.cancel();
+            (before, is_cancelled())
+        };
+        assert_eq!(asked.with_cancellation(token.clone()).await, Ok(((false, false), true)));
     });
 }
 

@@ -20,9 +20,7 @@ pub use spin::Spinner;
 pub use crate::__per_thread as per_thread;
 
 #[cfg(cotask_loom)]
-pub(crate) use modelled::UnsafeCell;
-#[cfg(not(cotask_loom))]
-pub(crate) use native::UnsafeCell;
+pub(crate) use modelled::{OnceLock, UnsafeCell};
 #[cfg(cotask_loom)]
 pub use {
     loom::{sync::atomic, thread_local as loom_thread_local},
@@ -33,6 +31,8 @@ pub use {
     native::PerThread,
     std::{sync::atomic, thread},
 };
+#[cfg(not(cotask_loom))]
+pub(crate) use {native::UnsafeCell, std::sync::OnceLock};
 
 /// Whether loom is driving. A model has no clock, so nothing in it spins or times out.
 pub const MODELLING: bool = cfg!(cotask_loom);

@@ -3,6 +3,8 @@
 use std::mem;
 
 use loom::alloc::Track;
+use loom::sync::atomic::AtomicBool;
+use loom::sync::atomic::Ordering::{Acquire, Release};
 use loom::thread::{AccessError, LocalKey};
 
 /// Loom's cell, which also fails a model if it leaks, or is dropped in a race with its last use.
@@ -26,6 +28,50 @@ impl<T> Drop for UnsafeCell<T> {
         if !thread::panicking() {
             self.with_mut(|_| ());
         }
+    }
+}
+
+/// Std's, with an atomic that shows loom how the value is published.
+pub(crate) struct OnceLock<T> {
+    value: std::sync::OnceLock<T>,
+    is_published: AtomicBool,
+}
+
+impl<T> OnceLock<T> {
+    pub(crate) fn new() -> Self {
+        Self { value: std::sync::OnceLock::new(), is_published: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        // A plain load could be stale, although the value has been seen.
+        self.value.get().inspect(|_| _ = self.is_published.fetch_or(true, Acquire))
+    }
+
+    pub(crate) fn set(&self, value: T) -> Result<(), T> {
+        self.is_published.swap(true, Release);
+        self.value.set(value)
+    }
+
+    /// Two threads may both call `make`, since neither can block the other.
+    pub(crate) fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        if self.value.get().is_none() {
+            _ = self.set(make());
+        }
+        self.get().expect("some thread has set it")
+    }
+
+    pub(crate) fn get_mut(&mut self) -> Option<&mut T> {
+        self.value.get_mut()
+    }
+
+    pub(crate) fn take(&mut self) -> Option<T> {
+        self.value.take()
+    }
+}
+
+impl<T> Default for OnceLock<T> {
+    fn default() -> Self {
+        Self::new()
     }
 }
 

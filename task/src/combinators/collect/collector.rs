@@ -3,7 +3,6 @@
 use std::iter;
 use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
-use std::sync::OnceLock;
 use std::task::{Poll, Waker};
 
 use super::child::{Child, Children};
@@ -15,6 +14,7 @@ use crate::failure::{catch, contain};
 use crate::runtime::current;
 use crate::runtime::job::ActiveJob;
 use crate::runtime::park::park;
+use crate::sync::OnceLock;
 use crate::{frame, steal};
 
 /// Gives a slot whose child has an output a new child, and returns whether it had one to give.
@@ -87,7 +87,7 @@ impl Collector {
         if is_first {
             let mut shared = Shared::new(children.len());
             shared.turns.add(0..children.len());
-            *self.shared = shared.into();
+            _ = self.shared.set(shared);
         }
         self.poll_with_shared::<M, F>(children, waker, is_decisive, is_first, Some(refill))
     }

@@ -1,7 +1,6 @@
 //! Polls children, on any thread, and notes in the shared state what comes of that.
 
 use std::pin::Pin;
-use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 use std::{iter, mem};
 
@@ -13,6 +12,7 @@ use crate::failure::{Exception, Try, catch};
 use crate::frame;
 use crate::runtime::job::{Above, ActiveJob, Branch, NodeSlot, Siblings, Trigger};
 use crate::runtime::preempt;
+use crate::sync::OnceLock;
 
 /// Says whether a child's output ends the collect.
 pub(super) trait IsDecisive<T>: Fn(&T) -> bool + Copy + Sync {}

@@ -5,7 +5,6 @@
 
 mod ancestry;
 
-use std::sync::OnceLock;
 use std::task::Waker;
 use std::time::Instant;
 use std::{iter, ptr};
@@ -18,6 +17,7 @@ use crate::failure::contain;
 use crate::frame;
 use crate::runtime::{Clock, ExecutorRef, current, tick};
 use crate::stack;
+use crate::sync::OnceLock;
 use crate::sync::global::atomic::AtomicBool;
 use crate::sync::global::atomic::Ordering::Relaxed;
 
