@@ -1,9 +1,14 @@
 //! The virtual clock.
 
 use std::future::{pending, ready};
+use std::thread;
 use std::time::Duration;
 
-use cotask::{Backoff, ManualExecutor, TaskExt, TimedOut, now, retry, sleep, sleep_until, timeout};
+use cotask::{
+    Backoff, CpuThreadPool, ManualExecutor, Task, TaskExt, TimedOut, now, retry, sleep,
+    sleep_until, timeout,
+};
+use futures::future::select;
 
 use crate::support::watchdog;
 use crate::{HOUR, Log, SECOND, then};
@@ -97,17 +102,17 @@ fn an_advance_beyond_the_end_of_time_panics() {
 
 #[test]
 fn the_clock_waits_for_work_on_a_real_pool_within_its_patience() {
-    crate::support::watchdog(|| {
-        let (pool, hour) = (cotask::CpuThreadPool::new(1), Duration::from_secs(3600));
-        let slow = || cotask::Task::new(async { std::thread::sleep(Duration::from_millis(20)) });
+    watchdog(|| {
+        let (pool, hour) = (CpuThreadPool::new(1), Duration::from_secs(3600));
+        let slow = || Task::new(async { thread::sleep(Duration::from_millis(20)) });
         let executor = ManualExecutor::new().with_patience(hour);
-        assert_eq!(executor.block_on(cotask::timeout(hour, slow().schedule_on(&pool))), Ok(()));
-        assert_eq!(executor.block_on(cotask::timeout(hour, pool.spawn(slow()).shared())), Ok(()));
+        assert_eq!(executor.block_on(timeout(hour, slow().schedule_on(&pool))), Ok(()));
+        assert_eq!(executor.block_on(timeout(hour, pool.spawn(slow()).shared())), Ok(()));
         assert_eq!(executor.elapsed(), Duration::ZERO);
 
         let executor = executor.with_patience(Duration::from_millis(10));
-        let endless = cotask::Task::new(std::future::pending::<()>()).schedule_on(&pool);
-        assert!(executor.block_on(cotask::timeout(hour, endless)).is_err());
+        let endless = Task::new(pending::<()>()).schedule_on(&pool);
+        assert!(executor.block_on(timeout(hour, endless)).is_err());
     });
 }
 
@@ -122,4 +127,17 @@ fn a_deadlock_among_plain_async_blocks_names_the_function_that_has_them() {
     for trace in deadlock.backtraces() {
         assert!(trace.to_string().ends_with("names_the_function_that_has_them\n"), "{deadlock}");
     }
+}
+
+#[test]
+fn the_clock_goes_on_as_soon_as_work_on_a_real_pool_ends_although_nobody_awaits_it_any_more() {
+    watchdog(|| {
+        let (executor, pool) = (ManualExecutor::new().with_patience(HOUR), CpuThreadPool::new(1));
+        let work = pool.run(|| thread::sleep(Duration::from_millis(20)));
+        executor.block_on(async {
+            _ = select(work, ready(())).await;
+            sleep(SECOND).await;
+        });
+        assert_eq!(executor.elapsed(), SECOND);
+    });
 }

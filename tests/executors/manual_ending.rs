@@ -1,12 +1,13 @@
 //! Deadlocks, wakes from other threads, and dropping a manual executor.
 
-use std::future::pending;
+use std::future::{pending, poll_fn};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use cotask::{
-    CpuThreadPool, ManualExecutor, SemiFuture, SerialExecutor, Task, TaskExt, blocking_wait,
-    collect_all, promise, scope, sleep, yield_now,
+    CancellationToken, CpuThreadPool, ManualExecutor, SemiFuture, SerialExecutor, Task, TaskExt,
+    blocking_wait, collect_all, promise, scope, sleep, yield_now,
 };
 
 use crate::support::{Reported, watchdog};
@@ -140,5 +141,21 @@ fn a_deadlock_names_a_child_that_is_stuck_in_a_collect() {
         let (_give_fork, fork) = promise();
         let deadlock = impatient().try_block_on(collect_all([wait_for_fork(fork)])).unwrap_err();
         assert!(deadlock.to_string().contains("::wait_for_fork"), "{deadlock}");
+    });
+}
+
+#[test]
+fn a_deadlock_is_reported_although_the_look_at_it_sets_off_a_task_that_had_lost_its_wake() {
+    watchdog(|| {
+        let (executor, token) =
+            (ManualExecutor::new().with_patience(Duration::ZERO), CancellationToken::new());
+        let mut kept = None;
+        let loses_its_wake = poll_fn(move |cx| {
+            // The first poll keeps the waker and never uses it. Each later one yields.
+            kept.replace(cx.waker().clone()).into_iter().for_each(Waker::wake);
+            Poll::<()>::Pending
+        });
+        assert!(executor.try_block_on(loses_its_wake.with_cancellation(token.clone())).is_err());
+        token.cancel();
     });
 }

@@ -79,6 +79,7 @@ fn a_backtrace_on_a_thief_is_that_on_the_owner() {
 #[cfg(feature = "tracing")]
 #[test]
 fn a_thief_is_in_the_span() {
+    use cotask::fork_join;
     use tracing::{Instrument, Span, info_span};
 
     tracing::subscriber::set_global_default(tracing_subscriber::Registry::default()).unwrap();
@@ -87,5 +88,7 @@ fn a_thief_is_in_the_span() {
         let names = apart(name(), name()).instrument(info_span!("request")).await;
         assert_eq!(names, (Some("request"), Some("request")));
         assert_eq!(apart(name(), name()).await, (None, None));
+        let nested = apart(name(), name()).instrument(info_span!("nested"));
+        assert_eq!(fork_join(nested, name()).await, ((Some("nested"), Some("nested")), None));
     });
 }

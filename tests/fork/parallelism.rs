@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::future::pending;
 use std::sync::Barrier;
+use std::thread;
 use std::time::Duration;
 
 use cotask::{
@@ -13,6 +14,7 @@ use futures::FutureExt;
 
 use crate::fixtures::{Latch, after, apart, on_pool, pool, this_thread};
 use crate::support::chains::{TRAMPOLINED_DEPTH, beneath};
+use crate::support::tally::Journal;
 use crate::support::watchdog;
 
 #[task]
@@ -149,5 +151,39 @@ fn both_sides_may_block_on_a_task_of_their_pool() {
             async move { blocking_wait(pool.spawn(async move { n })) }
         };
         assert_eq!(pool.block_on(apart(child(1), child(2))), (1, 2));
+    });
+}
+
+#[test]
+fn a_worker_that_falls_idle_takes_the_oldest_sibling_first() {
+    watchdog(|| {
+        let (pool, is_deep, is_done) = (pool(2), Latch::default(), Latch::default());
+        let (order, own) = (&Journal::new(), is_deep.clone());
+        pool.run(move || own.wait());
+        let note = |level| async move { order.note(level) };
+        let leaf = async { (is_deep.open(), is_done.wait()) };
+        let innermost = fork_join(leaf, note(3).map(|()| is_done.open()));
+        pool.block_on(fork_join(fork_join(innermost, note(2)), note(1)));
+        assert_eq!(order.entries(), [1, 2, 3]);
+    });
+}
+
+#[test]
+fn an_owner_that_waits_takes_no_child_of_an_unrelated_fork() {
+    watchdog(|| {
+        let (pool, is_waiting, is_over) = (pool(3), Latch::default(), Latch::default());
+        let unrelated = async {
+            // Every worker is taken, so only the owner that waits could steal during the pause.
+            let pause = async { thread::sleep(Duration::from_millis(30)) };
+            let (_, stolen_by) = fork_join(pause, async { this_thread() }).await;
+            is_over.open();
+            stolen_by
+        };
+        thread::scope(|threads| {
+            let thiefs = async { (is_waiting.open(), is_over.wait()) };
+            let waiting = threads.spawn(|| pool.block_on(apart(async { this_thread() }, thiefs)).0);
+            is_waiting.wait();
+            assert_ne!(pool.block_on(unrelated), waiting.join().unwrap());
+        });
     });
 }

@@ -1,14 +1,18 @@
 //! Children that suspend.
 
 use std::future::pending;
+use std::pin::pin;
 use std::sync::Barrier;
 use std::time::Duration;
 
 use cotask::{
-    Task, TimedOut, collect_tuple, fork_all, fork_join, promise, scope, sleep, timeout, yield_now,
+    Task, TimedOut, collect_tuple, fork_all, fork_join, is_cancelled, promise, scope, sleep,
+    timeout, yield_now,
 };
 
-use crate::fixtures::{after, apart, before_each_poll, everywhere, on_pool, pool, this_thread};
+use crate::fixtures::{
+    after, apart, before_each_poll, everywhere, on_pool, poll_once, pool, this_thread,
+};
 use crate::support::tally::Tally;
 use crate::support::watchdog;
 
@@ -99,5 +103,19 @@ fn thousands_of_leaves_sleep() {
             n
         };
         assert!(fork_all((0..3000).map(leaf)).await.into_iter().eq(0..3000));
+    });
+}
+
+#[test]
+fn a_fork_whose_children_are_woken_can_be_moved_to_another_job() {
+    everywhere(|| async {
+        let child = |n| async move {
+            assert!(!is_cancelled());
+            yield_now().await;
+            n
+        };
+        let mut fork = pin!(fork_all((0..3).map(child)));
+        assert!(poll_once(fork.as_mut()).await.is_pending());
+        assert_eq!(timeout(Duration::from_secs(3600), fork).await, Ok(vec![0, 1, 2]));
     });
 }

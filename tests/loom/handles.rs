@@ -158,6 +158,16 @@ fn a_job_that_has_completed_shows_every_thread_what_the_task_wrote() {
 }
 
 #[test]
+fn the_state_of_a_job_alone_shows_what_the_task_wrote() {
+    model(|| {
+        let writes = Tally::default();
+        let (handle, step) = queued(writes.adding());
+        let job = handle.job();
+        race(|| step.run(), || assert!(job.state() != JobState::Completed || writes.get() == 1));
+    });
+}
+
+#[test]
 fn a_late_cancel_does_not_change_how_a_job_ended() {
     model(|| {
         let (handle, step) = queued(async {});

@@ -139,6 +139,27 @@ fn a_childs_error_stops_a_body_that_is_suspending() {
 }
 
 #[test]
+fn a_body_that_a_childs_error_stops_sees_what_the_child_wrote() {
+    model(|| {
+        let (gate, writes) = (Gate::default(), Tally::default());
+        let (passed, child, body) = (gate.passed(), writes.adder(), writes.on_drop());
+        let (handle, step) = queued(try_scope(|s| async move {
+            let _body = body;
+            s.launch(async move {
+                child();
+                Err::<(), _>(())
+            });
+            passed.await;
+            pending::<Result<(), ()>>().await
+        }));
+        step.run();
+        let child_step = take_runnable();
+        race(|| child_step.run(), || gate.key().open());
+        assert_eq!((ended(handle), writes.get()), (Err(()), 2));
+    });
+}
+
+#[test]
 fn a_cancelled_scope_waits_for_a_child_that_is_ending() {
     model(|| {
         let (gate, drops) = (Gate::default(), Tally::default());

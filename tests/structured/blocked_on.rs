@@ -5,10 +5,11 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
+use std::time::Duration;
 
 use cotask::{
     Backoff, CancellationToken, CpuThreadPool, Task, TaskExt, blocking_wait, collect_all, retry,
-    scope, timeout, yield_now,
+    scope, sleep, timeout, yield_now,
 };
 use futures::FutureExt;
 use futures::executor::block_on;
@@ -74,6 +75,14 @@ fn a_scope_runs_its_children_itself_if_it_blocks_the_thread_that_should() {
         assert_eq!(blocking_wait(sum()), 7);
         assert_eq!(blocking_wait(scope(|s| s.spawn(sum()))), 7);
         assert_eq!(park_on(timeout(seconds(3600), sum())), Ok(7));
+    });
+}
+
+#[test]
+fn a_scope_that_blocks_its_thread_hears_when_another_thread_wakes_a_child() {
+    watchdog(|| {
+        let late = || sleep(Duration::from_millis(20)).map(|()| 7);
+        assert_eq!(blocking_wait(async { block_on(scope(|s| s.spawn(late()))) }), 7);
     });
 }
 

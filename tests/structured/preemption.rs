@@ -1,5 +1,6 @@
 //! When a task that never suspends is made to yield, and when it is not.
 
+use std::future::pending;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::thread;
@@ -13,7 +14,7 @@ use cotask::{
 use cotask_task::__internal::inject_yields;
 use futures::{FutureExt, StreamExt, stream};
 
-use crate::kit::{Setting, everywhere, poll_once};
+use crate::kit::{Setting, everywhere, poll_once, yields};
 use crate::support::chains::nested;
 use crate::support::tally::Tally;
 use crate::support::{scaled, scaled_nesting, watchdog};
@@ -104,6 +105,46 @@ fn a_forced_yield_never_times_out_a_result_that_is_there() {
                 timeout_at(past, collect_all([finished(), finished()])).await.unwrap();
             }
         }));
+    });
+}
+
+#[test]
+fn injected_yields_fall_on_some_awaits_and_not_on_all() {
+    watchdog(|| {
+        let executor = ManualExecutor::new();
+        inject_yields(Some(1));
+        executor.spawn(async {
+            for _ in 0..1000 {
+                Task::ready(()).await;
+            }
+        });
+        let steps = executor.drain();
+        assert!((150..350).contains(&steps), "{steps}");
+    });
+}
+
+#[test]
+fn a_forced_yield_neither_lets_a_signal_win_nor_shuts_it_out() {
+    watchdog(|| {
+        for seed in 0..scaled(200) as u64 {
+            inject_yields(Some(seed));
+            let executor = ManualExecutor::new();
+            assert!(executor.block_on(async {}.shield().cancel_on(yield_now())).is_ok());
+            assert!(executor.block_on(pending::<()>().cancel_on(yields(3))).is_err());
+        }
+    });
+}
+
+#[test]
+fn a_task_is_still_made_to_yield_after_a_blocking_wait_inside_it() {
+    everywhere(|_| async {
+        let busy = async {
+            // The pause lets a tick fall inside the wait.
+            let pause = async { thread::sleep(Duration::from_millis(3)) };
+            blocking_wait(pause.then(Task::ready));
+            busy_until(&Tally::default()).await;
+        };
+        assert!(timeout(Duration::from_millis(5), busy).await.is_err());
     });
 }
 

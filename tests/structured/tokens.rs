@@ -1,7 +1,7 @@
 //! Tokens and their callbacks.
 
 use std::sync::{Arc, Barrier, Mutex, mpsc};
-use std::thread;
+use std::{hint, thread};
 
 use cotask::{CancelCallback, CancellationToken};
 use futures::FutureExt;
@@ -151,4 +151,32 @@ fn the_last_of_many_children_is_still_cancelled() {
     children.truncate(1);
     parent.cancel();
     assert!(children[0].is_cancelled());
+}
+
+#[test]
+fn a_middle_token_that_is_kept_still_fires_a_child_that_has_had_children() {
+    let root = CancellationToken::new();
+    let middle = root.child();
+    let last = middle.child();
+    let newest = last.child();
+    middle.cancel();
+    assert_eq!([root, last, newest].map(|token| token.is_cancelled()), [false, true, true]);
+}
+
+#[test]
+fn a_token_that_has_a_child_as_its_grandparent_fires_is_not_cut_off() {
+    watchdog(|| {
+        let root = CancellationToken::new();
+        // These keep the canceller busy between the root and the dropped parent.
+        let _others = Vec::from_iter((0..scaled(100_000)).map(|_| root.child()));
+        let token = root.child().child();
+        let child = thread::scope(|threads| {
+            threads.spawn(|| root.cancel());
+            while !root.is_cancelled() {
+                hint::spin_loop();
+            }
+            token.child()
+        });
+        assert!(token.is_cancelled() && child.is_cancelled());
+    });
 }

@@ -339,6 +339,75 @@ fn borrowed_work_that_was_cancelled_says_so_when_it_is_awaited_again() {
 }
 
 #[test]
+fn a_borrowed_timeout_whose_work_was_cancelled_times_out_if_it_is_late_enough() {
+    for (pause, is_late) in [(0, false), (10, true)] {
+        simulate(async move {
+            let mut timed = pin!(timeout(seconds(5), pending::<()>().finally(async {})));
+            assert_eq!(timeout(seconds(1), &mut timed).await, Err(TimedOut));
+            sleep(seconds(pause)).await;
+            match timed.await_try().await {
+                Ok(result) => assert!(is_late && result == Err(TimedOut)),
+                Err(exception) => assert!(!is_late && exception.is_cancelled()),
+            }
+        });
+    }
+}
+
+#[test]
+fn a_shield_that_nothing_can_wake_does_not_hold_up_a_cancelled_task() {
+    let log = Log::default();
+    let held = log.on_drop("dropped");
+    simulate(scope(|s| async move {
+        let job = s.launch(pending::<()>().map(|()| drop(held)).shield());
+        yield_now().await;
+        job.cancel();
+    }));
+    assert_eq!(log.entries(), ["dropped"]);
+}
+
+#[test]
+fn a_hidden_shield_holds_the_job_that_it_has_been_moved_to() {
+    let (result, elapsed) = simulate(async {
+        let shield = sleep(seconds(2)).then(|()| sleep(seconds(3))).shield();
+        let mut set = FuturesUnordered::from_iter([shield]);
+        assert!(poll_once(&mut set.next()).await.is_pending());
+        timeout(seconds(3), set.count()).await
+    });
+    assert_eq!((result, elapsed), (Ok(1), seconds(5)));
+}
+
+#[test]
+fn a_collect_starts_nothing_however_many_tokens_stand_between_it_and_the_cancellation() {
+    fn beneath_tokens(count: usize, task: Task<()>) -> Task<()> {
+        let wrap = |task: Task<()>| task.with_cancellation(CancellationToken::new()).map(drop);
+        (0..count).fold(task, |task, _| Task::new(wrap(task)))
+    }
+
+    for tokens in 0..12 {
+        for is_cancelled in [false, true] {
+            let (log, token) = (Log::default(), CancellationToken::new());
+            let (child, own) = (log.note("started"), token.clone());
+            let collect = Task::new(async move {
+                is_cancelled.then(|| own.cancel());
+                collect_all([child]).await;
+            });
+            _ = simulate(beneath_tokens(tokens, collect).with_cancellation(token));
+            assert_eq!(log.entries().is_empty(), is_cancelled, "beneath {tokens} tokens");
+        }
+    }
+}
+
+#[test]
+fn a_cancelled_waiter_on_a_shared_task_that_was_cancelled_too_ends_without_a_panic() {
+    let (result, _) = simulate(scope(|s| async move {
+        let (token, shared) = (CancellationToken::new(), s.spawn(pending::<()>()).shared());
+        s.cancel();
+        async { (token.cancel(), shared.await) }.with_cancellation(token.clone()).await
+    }));
+    assert_eq!(result, Err(Cancelled));
+}
+
+#[test]
 fn a_bracket_that_is_never_polled_is_released_once_before_its_scope_ends() {
     everywhere(|_| async {
         let pool = CpuThreadPool::new(1);

@@ -194,3 +194,22 @@ fn a_hook_may_panic_use_the_library_and_replace_itself() {
         assert_eq!(calls.entries(), [triangle(100), 0]);
     });
 }
+
+#[test]
+#[cfg_attr(miri, ignore = "it starts a process")]
+fn a_hook_may_panic_with_a_payload_whose_drop_panics_with_another() {
+    struct Endless;
+
+    impl Drop for Endless {
+        fn drop(&mut self) {
+            panic_any(Self);
+        }
+    }
+
+    isolated(|| {
+        set_failure_hook(|_| panic_any(Endless));
+        let pool = CpuThreadPool::new(1);
+        drop(pool.spawn(throwing("lost")));
+        assert_eq!(blocking_wait(pool.run(|| 7)), 7);
+    });
+}

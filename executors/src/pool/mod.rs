@@ -8,6 +8,8 @@
 
 mod builder;
 mod config;
+#[cfg(test)]
+mod fixtures;
 mod handle;
 mod injector;
 mod lifecycle;

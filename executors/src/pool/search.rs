@@ -244,3 +244,45 @@ impl<'a> Search<'a> {
         is_time
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pool::fixtures::{fill, inert_pool};
+
+    /// Lends a worker's search, and another worker's queue that holds `length` runnables.
+    fn beside_a_queue_of(length: usize, test: fn(&mut Search<'_>, &Arc<Shared>, &LocalQueue)) {
+        let pool = inert_pool();
+        let queues = pool.registry.queues();
+        fill(&pool, &queues[1], length);
+        pool.forks
+            .enrol(|thief| test(&mut Search::new(&pool, &queues[0], thief), &pool, &queues[1]));
+    }
+
+    #[test]
+    fn a_long_queue_is_stolen_from_at_the_first_look() {
+        beside_a_queue_of(SHORT_QUEUE + 1, |search, _, _| {
+            assert!(search.steal_one(false).is_some())
+        });
+    }
+
+    #[test]
+    fn a_short_queue_is_stolen_from_at_the_second_look() {
+        beside_a_queue_of(SHORT_QUEUE, |search, _, _| {
+            assert!(search.steal_one(false).is_none());
+            assert!(search.steal_one(false).is_some());
+            assert!(!search.saw_churn);
+        });
+    }
+
+    #[test]
+    fn a_short_queue_that_runs_empty_between_two_looks_is_left_alone() {
+        beside_a_queue_of(1, |search, pool, queue| {
+            assert!(search.steal_one(false).is_none());
+            queue.pop().unwrap().run();
+            fill(pool, queue, 1);
+            assert!(search.steal_one(false).is_none());
+            assert!(search.saw_churn);
+        });
+    }
+}

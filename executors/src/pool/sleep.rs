@@ -192,3 +192,41 @@ impl Sleep {
         self.is_closed.load(Relaxed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether `event` wakes a lone sleeper, with so many `searchers` about.
+    fn wakes(searchers: usize, is_watched: bool, event: impl FnOnce(&Sleep)) -> bool {
+        let sleep = Sleep::default();
+        sleep.sleepers.store(1, Relaxed);
+        sleep.searchers.store(searchers, Relaxed);
+        sleep.is_watched.store(is_watched, Relaxed);
+        event(&sleep);
+        sleep.sleepers() == 0
+    }
+
+    #[test]
+    fn new_work_wakes_a_sleeper_only_if_nobody_is_searching() {
+        for announce in [Sleep::announce, Sleep::announce_fork, |it: &Sleep| it.announce_local(1)] {
+            assert!(wakes(0, false, announce));
+            assert!(!wakes(1, false, announce));
+        }
+    }
+
+    #[test]
+    fn a_watcher_is_left_only_short_queues_and_forks() {
+        assert!(!wakes(0, true, |sleep| sleep.announce_local(SHORT_QUEUE)));
+        assert!(!wakes(0, true, Sleep::announce_fork));
+        assert!(wakes(0, true, |sleep| sleep.announce_local(SHORT_QUEUE + 1)));
+        assert!(wakes(0, true, Sleep::announce));
+    }
+
+    #[test]
+    fn only_the_last_searcher_wakes_a_sleeper_for_the_work_that_it_leaves() {
+        assert!(wakes(1, false, |sleep| sleep.end_search(|| true)));
+        assert!(!wakes(1, false, |sleep| sleep.end_search(|| false)));
+        assert!(!wakes(2, false, |sleep| sleep.end_search(|| true)));
+    }
+}

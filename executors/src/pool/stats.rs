@@ -37,3 +37,15 @@ impl Shared {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::pool::fixtures::inert_pool;
+
+    #[test]
+    fn a_worker_that_is_searching_counts_as_idle() {
+        let pool = inert_pool();
+        pool.sleep.begin_search();
+        assert_eq!((pool.stats().idle, pool.stats().running), (1, 1));
+    }
+}

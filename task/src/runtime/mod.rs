@@ -4,6 +4,8 @@
 //! a [`job`]; a job may own cells; and [`current`] says which job and executor the caller is in.
 //! The others stand on top of them.
 
+#[cfg(all(test, unix))]
+mod aborting;
 pub(crate) mod ambient;
 pub(crate) mod blocked;
 pub(crate) mod cell;

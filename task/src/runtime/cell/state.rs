@@ -289,3 +289,14 @@ impl State {
         })
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::runtime::aborting::assert_aborts;
+
+    #[test]
+    fn a_count_that_could_wrap_round_aborts() {
+        assert_aborts(|| State::new(1 << 63).add_ref());
+    }
+}

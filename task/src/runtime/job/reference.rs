@@ -134,3 +134,18 @@ impl Drop for NodeRef {
         }
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::runtime::aborting::assert_aborts;
+
+    #[test]
+    fn a_count_that_could_wrap_round_aborts() {
+        assert_aborts(|| {
+            let node = Node::in_place();
+            node.count.references.store(usize::MAX / 2 + 1, Relaxed);
+            drop(node.share());
+        });
+    }
+}
