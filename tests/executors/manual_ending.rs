@@ -159,3 +159,20 @@ fn a_deadlock_is_reported_although_the_look_at_it_sets_off_a_task_that_had_lost_
         token.cancel();
     });
 }
+
+#[test]
+fn a_drop_cancels_the_task_that_is_left_whichever_of_its_neighbours_have_ended() {
+    watchdog(|| {
+        for left in 0..3 {
+            let executor = ManualExecutor::new();
+            let tasks = [0, 1, 2].map(|_| executor.spawn(pending::<()>()));
+            executor.drain();
+            (0..3).rev().filter(|&index| index != left).for_each(|index| {
+                tasks[index].job().cancel();
+                executor.drain();
+            });
+            drop(executor);
+            assert!(tasks.iter().all(SemiFuture::is_ready));
+        }
+    });
+}

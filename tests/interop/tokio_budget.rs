@@ -1,11 +1,14 @@
 //! Sharing a thread with tokio's driver, and a task with its cooperative budget.
 
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 
-use cotask::{CancellationToken, Task, TaskExt, TokioExecutor, collect_all, scope};
+use cotask::{CancellationToken, Task, TaskExt, TokioExecutor, collect_all, scope, yield_now};
+use futures::future::select;
 use tokio::sync::{Semaphore, oneshot};
+use tokio::task::coop::{consume_budget, cooperative};
 
 use crate::support::tally::Tally;
 use crate::support::{scaled, watchdog};
@@ -74,5 +77,32 @@ fn a_forced_yield_lets_tokio_serve_its_timers() {
         runtime.block_on(executor.spawn(counted.await_try())).unwrap();
         // Left to itself, tokio looks at its timers after every 61 tasks.
         assert!(polls.get() < 30, "{} slices", polls.get());
+    });
+}
+
+#[test]
+fn a_frame_outlives_a_shield_that_is_passed_over_for_want_of_budget() {
+    on_both_flavours(|| async {
+        for greedy_poll in 2..7 {
+            let (drops, token, mut polls) = (Tally::default(), CancellationToken::new(), 0);
+            let (guard, own) = (drops.bump_on_drop(), token.clone());
+            let shield = async move {
+                own.cancel();
+                for _ in 0..10 {
+                    yield_now().await;
+                }
+                assert_eq!(drops.get(), 0);
+            };
+            let greedy = poll_fn(move |cx| {
+                polls += 1;
+                while polls == greedy_poll && pin!(consume_budget()).poll(cx).is_ready() {}
+                Poll::<()>::Pending
+            });
+            let body = async {
+                let _guard = guard;
+                select(greedy, pin!(cooperative(shield.shield()))).await;
+            };
+            assert_eq!(body.with_cancellation(token).await, Ok(()));
+        }
     });
 }

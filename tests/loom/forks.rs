@@ -4,6 +4,7 @@
 //! owner and a thief, which share a registry of forks and nothing else.
 
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -22,7 +23,7 @@ fn against_a_thief<F>(attempts: usize, task: fn() -> F)
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    let has_stolen = std::sync::Arc::new(AtomicBool::new(false));
+    let has_stolen = Arc::new(AtomicBool::new(false));
     let note = has_stolen.clone();
     model(move || {
         let (registry, note) = (ForkRegistry::new(|| {}), note.clone());
@@ -70,6 +71,35 @@ fn a_second_fork_is_published_although_the_first_has_been_announced() {
             fork_join(add(left), add(right)).await;
             assert_eq!([left.get(), right.get()], [expected; 2]);
         }
+    });
+}
+
+#[test]
+fn a_thief_that_has_found_nothing_hears_of_the_next_fork() {
+    model(|| {
+        let (announced, stolen) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
+        let (announce, own) = (announced.clone(), stolen.clone());
+        let registry = ForkRegistry::new(move || announce.notify());
+        let is_over = Arc::new(AtomicBool::new(false));
+        let set_over = is_over.clone();
+        let (handle, runnable) = queued(async move {
+            fork_join(async {}, async {}).await;
+            // Loom reports a deadlock if the thief stays asleep.
+            let right = async { (set_over.store(true, Relaxed), own.notify()) };
+            fork_join(async { stolen.wait() }, right).await;
+        });
+        registry.enrol(|_| {
+            let (registry, wake_thief, is_done) = (registry.clone(), announced.clone(), is_over);
+            let steal = move || {
+                registry.enrol(|thief| {
+                    while !is_done.load(Relaxed) {
+                        thief.steal().map_or_else(|| announced.wait(), |loan| _ = thief.run(loan));
+                    }
+                });
+            };
+            race(steal, || (runnable.run(), wake_thief.notify()));
+        });
+        ended(handle);
     });
 }
 

@@ -7,7 +7,7 @@ use cotask::{AsyncScope, JobState, ScopedTask, Task, bracket, model, scope, try_
 
 use crate::probes::{Gate, Tally};
 use crate::threads::{
-    ended, executor, poll_once, queued, race, run_queued, suspended, take_runnable, wait,
+    ended, executor, poll_once, queued, race, run_queued, spawn, suspended, take_runnable, wait,
 };
 
 #[test]
@@ -135,6 +135,19 @@ fn a_childs_error_stops_a_body_that_is_suspending() {
         let child_step = take_runnable();
         race(|| child_step.run(), || gate.key().open());
         assert_eq!(ended(handle).unwrap_err().get(), 1);
+    });
+}
+
+#[test]
+fn a_childs_error_stops_a_body_that_is_suspending_for_the_first_time() {
+    model(|| {
+        let failed = executor().spawn(try_scope(|s| async move {
+            s.launch(async { Err::<(), _>(7) });
+            let child_step = take_runnable();
+            spawn(|| child_step.run());
+            pending::<Result<(), u8>>().await
+        }));
+        assert_eq!(wait(failed), Err(7));
     });
 }
 

@@ -4,10 +4,11 @@ use std::future::pending;
 use std::pin::Pin;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use cotask::{
     AsyncScope, Cancelled, CpuThreadPool, ExecutorRef, Task, TaskExt, blocking_wait, collect_all,
-    scope, timeout,
+    scope, sleep, timeout,
 };
 use futures::FutureExt;
 use futures::executor::block_on;
@@ -20,13 +21,15 @@ use crate::support::watchdog;
 type Wrapper = fn(Task<()>, &ExecutorRef) -> Task<()>;
 
 /// Every way to own work that outlasts a poll.
-const OWNERS: [Wrapper; 7] = [
+const OWNERS: [Wrapper; 9] = [
     |work, _| work,
     |work, _| beneath(TRAMPOLINED_DEPTH, work),
     |work, pool| Task::new(work.schedule_on(pool)),
     |work, _| Task::new(scope(|s| async move { _ = s.launch(work) })),
     |work, _| Task::new(collect_all([work]).map(drop)),
-    |work, _| Task::new(timeout(std::time::Duration::MAX, work).map(drop)),
+    |work, pool| Task::new(collect_all([work.schedule_on(pool)]).map(drop)),
+    |work, _| Task::new(timeout(Duration::MAX, work).map(drop)),
+    |work, pool| Task::new(timeout(Duration::MAX, work.schedule_on(pool)).map(drop)),
     |work, _| Task::new(work.finally(async {})),
 ];
 
@@ -173,6 +176,24 @@ fn moved_work_is_not_cancelled_with_the_job_that_it_has_left() {
             new_owner.unwrap().await;
             assert_eq!(log.entries(), ["started", "moved", "done", "cleaned"]);
         }
+    });
+}
+
+#[test]
+fn a_hop_that_is_dropped_outside_any_job_is_waited_for_by_the_job_that_began_it() {
+    everywhere(|log| async move {
+        let pool = CpuThreadPool::new(1);
+        let clean_up = sleep(Duration::from_millis(5)).then({
+            let cleaned = log.note("cleaned");
+            |()| cleaned
+        });
+        let work = log.note("started").then(|()| pending::<()>()).finally(clean_up);
+        in_job(async {
+            let hop = half_run(Task::new(Task::new(work).schedule_on(&pool)), &log).await;
+            thread::spawn(|| drop(hop)).join().unwrap();
+        })
+        .await;
+        assert_eq!(log.entries(), ["started", "cleaned"]);
     });
 }
 

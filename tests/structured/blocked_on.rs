@@ -13,6 +13,7 @@ use cotask::{
 };
 use futures::FutureExt;
 use futures::executor::block_on;
+use futures::future::join;
 
 use crate::cancellers::cancel_each_way;
 use crate::kit::{Log, panic_of, seconds};
@@ -49,6 +50,12 @@ fn a_cancelled_tasks_destructor_can_block_on_work() {
             })
         };
         cancel_each_way(make, |log| assert!(log.entries().contains(&"flushed")));
+
+        // Here the task is dropped apart, while its job goes on.
+        let log = Log::default();
+        let shield = log.until("flushed").shield().map(|()| assert!(cotask::is_cancelled()));
+        let (both, started) = (join(make(log.clone()), shield), log.until("started"));
+        assert!(watchdog(|| blocking_wait(both.cancel_on(started))).is_err());
     }
 }
 

@@ -8,13 +8,15 @@ use std::sync::{Arc, Barrier};
 use std::{iter, panic};
 
 use cotask::{
-    Cancelled, CpuThreadPool, Task, TaskExt, collect_all, collect_all_windowed, collect_any,
-    collect_tuple, is_cancelled, promise, try_collect_all, try_collect_all_windowed,
-    try_collect_tuple,
+    Cancelled, CpuThreadPool, Scope, ScopedTask, Task, TaskExt, bracket, collect_all,
+    collect_all_windowed, collect_any, collect_tuple, is_cancelled, promise, scope, sleep, timeout,
+    try_collect_all, try_collect_all_windowed, try_collect_tuple,
 };
 use futures::FutureExt;
 
-use crate::kit::{everywhere, panic_of, poll_once, throw, watched_message, yields};
+use crate::kit::{
+    everywhere, panic_of, poll_once, seconds, simulate, throw, watched_message, yields,
+};
 use crate::support::scaled;
 
 async fn after<T>(delay: usize, value: T) -> T {
@@ -249,4 +251,58 @@ fn children_can_share_a_fair_mutex_with_their_consumer() {
         assert_eq!(try_collect_all((0..5).map(with_clean_up)).await, Err(1));
         assert!(*mutex.lock().await > 500);
     });
+}
+
+#[test]
+fn a_window_does_not_read_its_input_past_the_first_end() {
+    everywhere(|_| async {
+        let mut items = [Some(1), Some(2), Some(3), None, Some(4), Some(5)].into_iter();
+        let unfused = iter::from_fn(move || items.next()?).map(|item| after(item, item));
+        assert_eq!(collect_all_windowed(unfused, 2).await, [1, 2, 3]);
+    });
+}
+
+/// A thread checks each of its first awaits for a forced yield. After those, a collect takes its
+/// quick path.
+async fn warm_up() {
+    for _ in 0..100 {
+        Task::ready(()).await;
+    }
+}
+
+#[test]
+fn a_busy_task_that_has_been_cancelled_starts_no_child() {
+    everywhere(|log| async move {
+        let child = log.note("started");
+        scope(|s| async move {
+            s.clone().launch(async move {
+                warm_up().await;
+                s.cancel();
+                collect_all([child]).await;
+            });
+        })
+        .await;
+        assert!(log.entries().is_empty());
+    });
+}
+
+#[test]
+fn a_child_of_a_busy_task_outlasts_the_clean_up_that_it_abandons() {
+    everywhere(|log| async move {
+        let release = log.slowly("released");
+        let unused = bracket((), |()| ScopedTask::ready(()), |(), _| release);
+        warm_up().await;
+        collect_all([async { drop(unused) }]).await;
+        assert_eq!(log.entries(), ["released"]);
+    });
+}
+
+#[test]
+fn a_child_of_a_busy_task_receives_the_value_of_a_cancelled_scopes_child() {
+    let body = |s: Scope| async move {
+        let shielded = s.spawn(sleep(seconds(2)).map(|()| 7).shield());
+        warm_up().await;
+        collect_all([shielded]).await
+    };
+    assert_eq!(simulate(timeout(seconds(1), scope(body))).0, Ok(vec![7]));
 }

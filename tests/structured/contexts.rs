@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 use cotask::{
     AsyncScope, CpuThreadPool, Interceptor, Task, TaskContext, TaskExt, blocking_wait, collect_all,
-    collect_tuple, scope, yield_now,
+    collect_tuple, scope, task, task_block, yield_now,
 };
 
 use crate::kit::{Log, everywhere, panic_of, throw, watched_message, yields};
@@ -263,4 +263,21 @@ fn an_interceptor_is_not_entered_again_for_each_child_of_a_parent_that_clones_it
         log.entries()
     };
     assert_eq!(log_for(10), log_for(1));
+}
+
+#[test]
+fn a_parent_has_its_own_context_back_after_a_child_with_two_wrappers() {
+    #[task]
+    async fn read() -> (Option<u8>, Option<u16>) {
+        yield_now().await;
+        (TaskContext::read(|value: &u8| *value), TaskContext::read(|value: &u16| *value))
+    }
+
+    #[task]
+    async fn parent() {
+        assert_eq!(read().with_value(1_u8).with_value(2_u16).await, (Some(1), Some(2)));
+        assert_eq!(read().await, (None, None));
+    }
+
+    blocking_wait(task_block!(async { parent().await }));
 }

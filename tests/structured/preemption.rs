@@ -156,6 +156,8 @@ fn a_forced_yield_does_not_decide_a_race() {
             let first = Task::new(async { Task::ready(()).await });
             let executor = ManualExecutor::new();
             assert_eq!(executor.block_on(collect_any([first, Task::ready(())])).0, 0);
+            let first = Task::new(yield_now().then(Task::ready));
+            assert_eq!(executor.block_on(collect_any([first, Task::new(yield_now())])).0, 0);
         }
     });
 }

@@ -1,23 +1,27 @@
 //! Branches that run side by side wind down each on its own, and nothing starts but clean-up.
 
-use std::future::{pending, ready};
+use std::future::{pending, poll_fn, ready};
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
 use async_lock::Mutex;
 use cotask::{
-    CancellationToken, Cancelled, CpuThreadPool, Exception, Exit, JobState, ScopedTask, Task,
-    TaskExt, TimedOut, blocking_wait, bracket, collect_all, collect_all_windowed, collect_any,
-    collect_tuple, scope, sleep, supervisor_scope, timeout, try_collect_all, try_scope, yield_now,
+    CancellationToken, Cancelled, CpuThreadPool, Exception, Exit, JobState, ManualExecutor,
+    ScopedTask, Task, TaskExt, TimedOut, blocking_wait, bracket, collect_all, collect_all_windowed,
+    collect_any, collect_tuple, scope, sleep, supervisor_scope, timeout, try_collect_all,
+    try_scope, yield_now,
 };
+use cotask_task::__internal::inject_yields;
 use futures::future::{join, select};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use crate::cancellers::{cancel_each_way, until_cancelled};
 use crate::kit::{Log, everywhere, fired_token, poll_once, seconds, simulate, yields};
+use crate::support::chains::nested;
 use crate::support::tally::Tally;
 use crate::support::{scaled, watchdog};
 
@@ -321,7 +325,7 @@ fn a_task_in_a_brackets_resource_survives_until_the_release() {
 #[test]
 fn a_task_that_is_lent_to_a_cancelled_task_survives() {
     let (_, elapsed) = simulate(async {
-        let mut task = Task::new(sleep(seconds(5)));
+        let mut task = nested(2, Task::new(sleep(seconds(5))));
         let borrower = ScopedTask::new(join(&mut task, sleep(seconds(2)).shield()));
         assert_eq!(timeout(seconds(1), borrower).await, Err(TimedOut));
         task.await;
@@ -343,7 +347,8 @@ fn a_borrowed_timeout_whose_work_was_cancelled_times_out_if_it_is_late_enough() 
     for (pause, is_late) in [(0, false), (10, true)] {
         simulate(async move {
             let mut timed = pin!(timeout(seconds(5), pending::<()>().finally(async {})));
-            assert_eq!(timeout(seconds(1), &mut timed).await, Err(TimedOut));
+            let beside_a_shield = join(&mut timed, sleep(seconds(2)).shield());
+            assert_eq!(timeout(seconds(1), beside_a_shield).await, Err(TimedOut));
             sleep(seconds(pause)).await;
             match timed.await_try().await {
                 Ok(result) => assert!(is_late && result == Err(TimedOut)),
@@ -363,6 +368,40 @@ fn a_shield_that_nothing_can_wake_does_not_hold_up_a_cancelled_task() {
         job.cancel();
     }));
     assert_eq!(log.entries(), ["dropped"]);
+}
+
+#[test]
+fn a_hidden_shield_stops_holding_the_frame_whenever_that_stops_awaiting_it() {
+    for polls in 1..12 {
+        let log = Log::default();
+        let (guard, shield) = (log.on_drop("dropped"), log.until("dropped").shield());
+        let mut left = polls;
+        let counted_polls = poll_fn(move |_| {
+            left -= 1;
+            if left == 0 { Poll::Ready(()) } else { Poll::Pending }
+        });
+        let body = async move {
+            let (_guard, mut set) = (guard, FuturesUnordered::from_iter([shield]));
+            select(set.next(), counted_polls).await;
+            pending::<()>().await;
+        };
+        assert_eq!(simulate(timeout(seconds(1), body)).0, Err(TimedOut));
+    }
+}
+
+#[test]
+fn a_task_in_a_join_that_is_made_to_yield_is_not_taken_for_idle() {
+    watchdog(|| {
+        for seed in 0..scaled(100) as u64 {
+            inject_yields(Some(seed));
+            let log = Log::default();
+            let delivered = log.note("delivered");
+            let receiver = Task::new(sleep(seconds(2)).shield().then(|()| delivered));
+            let both = join(receiver, sleep(seconds(3)).shield());
+            assert!(ManualExecutor::new().block_on(timeout(seconds(1), both)).is_ok());
+            assert_eq!(log.entries(), ["delivered"]);
+        }
+    });
 }
 
 #[test]

@@ -213,3 +213,16 @@ fn a_hook_may_panic_with_a_payload_whose_drop_panics_with_another() {
         assert_eq!(blocking_wait(pool.run(|| 7)), 7);
     });
 }
+
+#[test]
+fn await_try_drops_a_future_that_has_panicked_before_it_gives_the_panic() {
+    let drops = Tally::default();
+    let captured = drops.bump_on_drop();
+    let panics = poll_fn(move |_| -> Poll<()> {
+        let _ = &captured;
+        panic!("planted")
+    });
+    let mut caught = pin!(panics.await_try());
+    assert!(blocking_wait(&mut caught).is_err());
+    assert_eq!(drops.get(), 1);
+}

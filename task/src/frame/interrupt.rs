@@ -51,3 +51,23 @@ impl Drop for RevokeAtExit {
         *self.0.0.lock() = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+    use crate::frame::{clear_interrupt, is_interrupted};
+
+    #[test]
+    fn it_reaches_a_thread_only_until_that_exits() {
+        let interrupter = thread::spawn(|| {
+            let interrupter = Interrupter::current().unwrap();
+            clear_interrupt();
+            assert!(interrupter.raise() && is_interrupted());
+            assert!(!interrupter.raise());
+            interrupter
+        });
+        assert!(interrupter.join().unwrap().0.lock().is_none());
+    }
+}
