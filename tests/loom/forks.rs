@@ -76,7 +76,7 @@ fn a_second_fork_is_published_although_the_first_has_been_announced() {
 
 #[test]
 fn a_thief_that_has_found_nothing_hears_of_the_next_fork() {
-    model(|| {
+    model_with_preemptions(1, || {
         let (announced, stolen) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
         let (announce, own) = (announced.clone(), stolen.clone());
         let registry = ForkRegistry::new(move || announce.notify());

@@ -4,7 +4,7 @@ use std::future::{pending, poll_fn};
 use std::panic::catch_unwind;
 use std::task::{Poll, Waker};
 
-use cotask::{Exception, TaskExt, blocking_wait, current_executor, promise, yield_now};
+use cotask::{Exception, JobState, TaskExt, blocking_wait, current_executor, promise, yield_now};
 
 use crate::support::tally::Tally;
 use crate::support::watchdog;
@@ -64,5 +64,15 @@ fn a_nested_wait_outlasts_the_clean_up_that_its_future_abandoned() {
             assert!(blocking_wait(async { futures::poll!(guarded) }).is_pending());
             assert_eq!(cleaned.get(), 1);
         });
+    });
+}
+
+#[test]
+fn each_wait_on_a_thread_stays_for_the_tasks_that_it_has_started() {
+    watchdog(|| {
+        for _ in 0..3 {
+            let start = async { current_executor().unwrap().spawn(yield_now()).job() };
+            assert_eq!(blocking_wait(start).state(), JobState::Completed);
+        }
     });
 }

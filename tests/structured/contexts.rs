@@ -275,8 +275,9 @@ fn a_parent_has_its_own_context_back_after_a_child_with_two_wrappers() {
 
     #[task]
     async fn parent() {
-        assert_eq!(read().with_value(1_u8).with_value(2_u16).await, (Some(1), Some(2)));
-        assert_eq!(read().await, (None, None));
+        let wrapped = read().with_value(1_u8).with_value(2_u16).await;
+        let bare = read().await;
+        assert_eq!([wrapped, bare], [(Some(1), Some(2)), (None, None)]);
     }
 
     blocking_wait(task_block!(async { parent().await }));

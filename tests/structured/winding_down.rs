@@ -395,7 +395,7 @@ fn a_task_in_a_join_that_is_made_to_yield_is_not_taken_for_idle() {
         for seed in 0..scaled(100) as u64 {
             inject_yields(Some(seed));
             let log = Log::default();
-            let delivered = log.note("delivered");
+            let delivered = nested(10, log.note("delivered"));
             let receiver = Task::new(sleep(seconds(2)).shield().then(|()| delivered));
             let both = join(receiver, sleep(seconds(3)).shield());
             assert!(ManualExecutor::new().block_on(timeout(seconds(1), both)).is_ok());
