@@ -70,11 +70,11 @@ pub enum Goal {
 pub enum Role {
     /// The library under test.
     Cotask,
-    /// A Rust library that does the same job.
+    /// A Rust library that does the same work.
     Peer,
     /// `folly::coro`, which counts as a peer. It runs in a C++ program of its own.
     Folly,
-    /// Shown for scale and left out of the ratio, because it does a smaller job.
+    /// Shown for scale and left out of the ratio, because it does less.
     Reference,
 }
 

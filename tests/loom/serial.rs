@@ -6,7 +6,7 @@ use crate::probes::Tally;
 use crate::threads::{Submitter, race};
 
 #[test]
-fn its_jobs_never_overlap_and_none_is_left_behind() {
+fn its_tasks_never_overlap_and_none_is_left_behind() {
     model(|| {
         let (serial, runs) = (SerialExecutor::new(&Submitter::default()), Tally::default());
         let [first, second] = [(); 2].map(|()| runs.adding().schedule_on(&serial));

@@ -104,7 +104,7 @@ fn a_task_is_stolen_from_beneath_its_siblings_children() {
 }
 
 #[test]
-fn a_new_worker_takes_a_job_from_behind_a_busy_one() {
+fn a_new_worker_takes_a_task_from_behind_a_busy_one() {
     on_pool(1, |pool| {
         let ((release, until_released), (done, until_done)) = (signal(), signal());
         pool.run(|| (until_released(), done()));
@@ -115,7 +115,7 @@ fn a_new_worker_takes_a_job_from_behind_a_busy_one() {
 }
 
 #[test]
-fn a_retired_worker_passes_its_jobs_on() {
+fn a_retired_worker_passes_its_tasks_on() {
     on_pool(2, |pool| {
         let ((first, until_first), (second, until_second)) = (signal(), signal());
         pool.run(|| drop(current_executor().unwrap().spawn(async { first() })));
@@ -127,7 +127,7 @@ fn a_retired_worker_passes_its_jobs_on() {
 }
 
 #[test]
-fn a_searcher_that_finds_a_job_passes_a_second_on() {
+fn a_searcher_that_finds_a_task_passes_a_second_on() {
     on_sleeping_pool(2, 2, |pool| {
         loom::explore();
         let (release, until_released) = signal();
@@ -139,7 +139,7 @@ fn a_searcher_that_finds_a_job_passes_a_second_on() {
 }
 
 #[test]
-fn a_thief_that_finds_a_job_passes_a_second_on() {
+fn a_thief_that_finds_a_task_passes_a_second_on() {
     on_sleeping_pool(3, 1, |pool| {
         let (done, until_done) = signal();
         pool.run(|| {
@@ -166,7 +166,7 @@ fn a_retired_worker_does_not_sleep_on() {
 }
 
 #[test]
-fn a_searcher_passes_on_a_job_in_a_queue_that_came_while_it_slept() {
+fn a_searcher_passes_on_a_task_in_a_queue_that_came_while_it_slept() {
     on_sleeping_pool(2, 1, |pool| {
         pool.resize(3).unwrap();
         loom::explore();

@@ -12,7 +12,7 @@ use crate::{Probe, Row};
 pub fn rows() -> Vec<Row> {
     vec![
         Operations
-            .row("serial", "a job among many that run one at a time")
+            .row("serial", "a task among many that run one at a time")
             .cotask(serial_executor)
             .peer("tokio-actor", actor)
             .peer("tokio-mutex", mutex),
@@ -21,46 +21,46 @@ pub fn rows() -> Vec<Row> {
     ]
 }
 
-/// Submits every job from one task on the pool, then awaits each result.
-fn time_jobs<F: Sendable>(
+/// Submits all the work from one task on the pool, then awaits each result.
+fn time_tasks<F: Sendable>(
     pool: &'static impl Pool,
     submit: impl Fn(u64) -> F + Copy + Send + 'static,
 ) -> Probe {
-    const JOBS: u64 = 50_000;
-    Probe::timed(JOBS, sum_below(JOBS), move || {
-        pool.run(async move { sum_all((0..JOBS).map(submit).collect()).await })
+    const TASKS: u64 = 50_000;
+    Probe::timed(TASKS, sum_below(TASKS), move || {
+        pool.run(async move { sum_all((0..TASKS).map(submit).collect()).await })
     })
 }
 
 fn serial_executor() -> Probe {
     let pool = Cotask::start(WORKERS);
     let serial = leak(SerialExecutor::new(&pool.0));
-    time_jobs(pool, move |i| Task::new(ready(i)).schedule_on(serial).start())
+    time_tasks(pool, move |i| Task::new(ready(i)).schedule_on(serial).start())
 }
 
-/// One task that runs the jobs that it is sent, of any type, in order.
+/// One task that runs the closures that it is sent, of any type, in order.
 fn actor() -> Probe {
     let pool = Tokio::start(WORKERS);
-    let (mailbox, mut jobs) = mpsc::unbounded_channel::<Box<dyn FnOnce() + Send>>();
+    let (mailbox, mut inbox) = mpsc::unbounded_channel::<Box<dyn FnOnce() + Send>>();
     pool.0.spawn(async move {
-        while let Some(job) = jobs.recv().await {
-            job();
+        while let Some(work) = inbox.recv().await {
+            work();
         }
     });
     let mailbox = leak(mailbox);
-    time_jobs(pool, |i| {
+    time_tasks(pool, |i| {
         let (reply, result) = oneshot::channel();
-        let job = move || reply.send(i).expect("the submitter waits");
-        mailbox.send(Box::new(job)).expect("the actor runs");
+        let work = move || reply.send(i).expect("the submitter waits");
+        mailbox.send(Box::new(work)).expect("the actor runs");
         result.map(Result::unwrap)
     })
 }
 
-/// A task for each job, which excludes the others but keeps no order.
+/// A task for each item, which excludes the others but keeps no order.
 fn mutex() -> Probe {
     let pool = Tokio::start(WORKERS);
     let turn = leak(Mutex::new(()));
-    time_jobs(pool, move |i| {
+    time_tasks(pool, move |i| {
         pool.spawn(async move {
             let _turn = turn.lock().await;
             ready(i).await

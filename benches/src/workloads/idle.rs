@@ -20,7 +20,7 @@ pub fn rows() -> Vec<Row> {
         on_pools!(Headline.row("idle_mem", "memory for a waiting task"), weigh_waiters())
             .reference("StaticExecutor", weigh_waiters::<StaticExecutor>)
             .unit(Unit::Bytes),
-        on_pools!(Idle.row("trickle", "16 workers, a tiny job every 10 ms"), trickle())
+        on_pools!(Idle.row("trickle", "16 workers, a tiny task every 10 ms"), trickle())
             .unit(Unit::PercentOfCore)
             .goal(Goal::AtMost(3.0)),
     ]
@@ -64,7 +64,7 @@ fn weigh_waiters<P: Pool>() -> Probe {
 
 /// Counts the whole process, the thread that submits included.
 fn trickle<P: Pool>() -> Probe {
-    const JOBS: u64 = 50;
+    const TASKS: u64 = 50;
     const GAP: Duration = Duration::from_millis(10);
     let pool = P::start(CROWD);
     pool.run(ready(0));
@@ -72,10 +72,10 @@ fn trickle<P: Pool>() -> Probe {
     sleep(5 * GAP);
 
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
-    let handles = spawn_all(pool, JOBS, |i| {
+    let handles = spawn_all(pool, TASKS, |i| {
         sleep(GAP);
         ready(i)
     });
-    assert_eq!(pool.block_on(sum_all(handles)), sum_below(JOBS));
+    assert_eq!(pool.block_on(sum_all(handles)), sum_below(TASKS));
     Probe::reading(100.0 * cpu.elapsed().div_duration_f64(wall.elapsed()))
 }

@@ -100,7 +100,7 @@ fn fork_join<P: Pool>(workers: usize, n: u64) -> Probe {
     Probe::timed(calls, value, move || pool.run(fib(pool, black_box(n))))
 }
 
-/// The limit: rayon's jobs cannot suspend, so they live on the stack.
+/// The limit: rayon's closures cannot suspend, so they live on the stack.
 fn fork_join_rayon(n: u64) -> Probe {
     #[inline(never)]
     fn fib(n: u64) -> u64 {

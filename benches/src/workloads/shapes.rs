@@ -25,7 +25,7 @@ pub fn rows() -> Vec<Row> {
             fan_out(10, 5)
         ),
         on_pools!(Shapes.row("ping_pong", "a round trip through two channels"), ping_pong()),
-        on_pools!(Shapes.row("speed_up", "a coarse job on two workers against one"), speed_up())
+        on_pools!(Shapes.row("speed_up", "a coarse task on two workers against one"), speed_up())
             .unit(Unit::Factor)
             .goal(Goal::AtLeast(1.9)),
     ]
@@ -171,12 +171,12 @@ fn ping_pong<P: Pool>() -> Probe {
 }
 
 fn speed_up<P: Pool>() -> Probe {
-    const JOBS: u64 = 64;
-    let job = |index| churn(index, 250_000);
-    let expected = (0..JOBS).map(job).sum();
+    const TASKS: u64 = 64;
+    let work = |index| churn(index, 250_000);
+    let expected = (0..TASKS).map(work).sum();
     let mut pools = [1, 2].map(P::start).map(|pool| {
-        Probe::timed(JOBS, expected, move || {
-            let start = move || spawn_all(pool, JOBS, |i| async move { job(i) });
+        Probe::timed(TASKS, expected, move || {
+            let start = move || spawn_all(pool, TASKS, |i| async move { work(i) });
             pool.run(async move { sum_all(start()).await })
         })
     });

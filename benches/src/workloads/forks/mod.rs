@@ -1,4 +1,4 @@
-//! Fork-join over borrowed data. Rayon's jobs cannot suspend, so it does a smaller job, but it is
+//! Fork-join over borrowed data. Rayon's closures cannot suspend, so it does less, but it is
 //! what people leave async for.
 
 mod on_rayon;
