@@ -65,7 +65,8 @@ fn a_thread_that_needed_more_stack_unmaps_it_when_it_exits() {
             (0..50).for_each(|_| assert_eq!(small_stack(|| blocking_wait(sum(3))), 6));
             own_figure("VmSize") << 10
         };
-        let [first, second] = [(); 2].map(|()| mapped_after_a_round());
-        assert!(second < first + 20 * MIB, "from {first} bytes to {second}");
+        // A leak shows in every round. A new arena of the allocator, which takes 64 MiB, does not.
+        let mapped = [(); 4].map(|()| mapped_after_a_round());
+        assert!(mapped.windows(2).any(|pair| pair[1] < pair[0] + 20 * MIB), "{mapped:?}");
     });
 }
