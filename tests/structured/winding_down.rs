@@ -204,6 +204,8 @@ fn under_a_cancellation_nothing_starts_but_clean_up() {
 #[test]
 fn every_value_of_a_large_cancelled_collect_arrives() {
     let count = scaled(if cfg!(debug_assertions) { 3000 } else { 10_000 });
+    // Under a sanitizer the time slice does not grow with the stack, so a deep poll gets little done.
+    let count = if cfg!(cotask_sanitize) { 200 } else { count };
     let make = |log: Log| {
         let (gate, begun) = (CancellationToken::new(), Tally::default());
         let child = |n| {
