@@ -99,7 +99,8 @@ impl Round<'_> {
     }
 
     /// Polls `children` for as long as each merely ends or suspends, so that one job and one `catch`
-    /// serve for them all. Returns how many have merely suspended. One that does more is counted here.
+    /// serve for them all. Returns how many have merely suspended. A child that does more is entered
+    /// in the shared counts instead.
     #[inline(always)]
     fn poll_plain<'a, F: Future + 'a>(
         &self,
