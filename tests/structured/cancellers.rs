@@ -8,7 +8,9 @@ use futures::FutureExt;
 
 use crate::kit::{Log, OnFailure, seconds, yields};
 use crate::support::chains::nested;
-use crate::support::{scaled_nesting, watchdog};
+use crate::support::{scaled, watchdog};
+
+const DEPTH: usize = scaled(if cfg!(cotask_sanitize) { 100 } else { 1000 });
 
 #[derive(Clone, Copy, Debug)]
 enum Canceller {
@@ -47,7 +49,7 @@ const CANCELLERS: &[Canceller] = &[
 /// log, which has "returned" if the task did.
 pub fn cancel_each_way(make: impl Fn(Log) -> Task<()>, check: impl Fn(Log)) {
     for &canceller in CANCELLERS {
-        for depth in [0, scaled_nesting(1000)] {
+        for depth in [0, DEPTH] {
             let _note = OnFailure(|| eprintln!("failed under {canceller:?}, at depth {depth}"));
             let log = Log::default();
             let (task, own_log) = (nested(depth, make(log.clone())), log.clone());
