@@ -11,9 +11,10 @@ use std::{mem, panic, thread};
 use cotask::{
     CancellationToken, CpuThreadPool, ManualExecutor, Task, TaskExt, blocking_wait, yield_now,
 };
+use cotask_task::__internal::inject_yields;
 
 use crate::support::chains::{TRAMPOLINED_DEPTH, beneath, nested};
-use crate::support::{Reported, watchdog};
+use crate::support::{Reported, scaled, watchdog};
 
 /// What is around the code under test.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +55,16 @@ pub fn simulate<F: Future<Output: Send> + Send + 'static>(future: F) -> (F::Outp
         let executor = ManualExecutor::new();
         (executor.block_on(future), executor.elapsed())
     })
+}
+
+/// Runs `test` once for each of so many seeds, with forced yields at the awaits that the seed picks.
+pub fn with_injected_yields(seeds: usize, test: fn()) {
+    watchdog(move || {
+        for seed in 0..scaled(seeds) as u64 {
+            inject_yields(Some(seed));
+            test();
+        }
+    });
 }
 
 pub const fn seconds(count: u64) -> Duration {

@@ -14,7 +14,7 @@ use cotask::{
 use cotask_task::__internal::inject_yields;
 use futures::{FutureExt, StreamExt, stream};
 
-use crate::kit::{Setting, everywhere, poll_once, yields};
+use crate::kit::{Setting, everywhere, poll_once, with_injected_yields, yields};
 use crate::support::chains::nested;
 use crate::support::tally::Tally;
 use crate::support::{scaled, scaled_nesting, watchdog};
@@ -125,13 +125,10 @@ fn injected_yields_fall_on_some_awaits_and_not_on_all() {
 
 #[test]
 fn a_forced_yield_neither_lets_a_signal_win_nor_shuts_it_out() {
-    watchdog(|| {
-        for seed in 0..scaled(200) as u64 {
-            inject_yields(Some(seed));
-            let executor = ManualExecutor::new();
-            assert!(executor.block_on(async {}.shield().cancel_on(yield_now())).is_ok());
-            assert!(executor.block_on(pending::<()>().cancel_on(yields(3))).is_err());
-        }
+    with_injected_yields(200, || {
+        let executor = ManualExecutor::new();
+        assert!(executor.block_on(async {}.shield().cancel_on(yield_now())).is_ok());
+        assert!(executor.block_on(pending::<()>().cancel_on(yields(3))).is_err());
     });
 }
 
@@ -150,15 +147,12 @@ fn a_task_is_still_made_to_yield_after_a_blocking_wait_inside_it() {
 
 #[test]
 fn a_forced_yield_does_not_decide_a_race() {
-    watchdog(|| {
-        for seed in 0..scaled(200) as u64 {
-            inject_yields(Some(seed));
-            let first = Task::new(async { Task::ready(()).await });
-            let executor = ManualExecutor::new();
-            assert_eq!(executor.block_on(collect_any([first, Task::ready(())])).0, 0);
-            let first = Task::new(yield_now().then(Task::ready));
-            assert_eq!(executor.block_on(collect_any([first, Task::new(yield_now())])).0, 0);
-        }
+    with_injected_yields(200, || {
+        let first = Task::new(async { Task::ready(()).await });
+        let executor = ManualExecutor::new();
+        assert_eq!(executor.block_on(collect_any([first, Task::ready(())])).0, 0);
+        let first = Task::new(yield_now().then(Task::ready));
+        assert_eq!(executor.block_on(collect_any([first, Task::new(yield_now())])).0, 0);
     });
 }
 

@@ -14,13 +14,14 @@ use cotask::{
     collect_any, collect_tuple, scope, sleep, supervisor_scope, timeout, try_collect_all,
     try_scope, yield_now,
 };
-use cotask_task::__internal::inject_yields;
 use futures::future::{join, select};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use crate::cancellers::{cancel_each_way, until_cancelled};
-use crate::kit::{Log, everywhere, fired_token, poll_once, seconds, simulate, yields};
+use crate::kit::{
+    Log, everywhere, fired_token, poll_once, seconds, simulate, with_injected_yields, yields,
+};
 use crate::support::chains::nested;
 use crate::support::tally::Tally;
 use crate::support::{scaled, watchdog};
@@ -393,16 +394,13 @@ fn a_hidden_shield_stops_holding_the_frame_whenever_that_stops_awaiting_it() {
 
 #[test]
 fn a_task_in_a_join_that_is_made_to_yield_is_not_taken_for_idle() {
-    watchdog(|| {
-        for seed in 0..scaled(100) as u64 {
-            inject_yields(Some(seed));
-            let log = Log::default();
-            let delivered = nested(10, log.note("delivered"));
-            let receiver = Task::new(sleep(seconds(2)).shield().then(|()| delivered));
-            let both = join(receiver, sleep(seconds(3)).shield());
-            assert!(ManualExecutor::new().block_on(timeout(seconds(1), both)).is_ok());
-            assert_eq!(log.entries(), ["delivered"]);
-        }
+    with_injected_yields(100, || {
+        let log = Log::default();
+        let delivered = nested(10, log.note("delivered"));
+        let receiver = Task::new(sleep(seconds(2)).shield().then(|()| delivered));
+        let both = join(receiver, sleep(seconds(3)).shield());
+        assert!(ManualExecutor::new().block_on(timeout(seconds(1), both)).is_ok());
+        assert_eq!(log.entries(), ["delivered"]);
     });
 }
 
